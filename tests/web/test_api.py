@@ -164,9 +164,12 @@ def test_the_page_says_when_nobody_was_searched(chief, orl):
     assert "The gallery is empty" in chief.pages.get(address).text
 
 
+@pytest.mark.filterwarnings("error")
 def test_the_document_describes_every_operation(app):
     spec = app.test_client().get(f"{API}/openapi.json").json
     routes = [it for it in app.url_map.iter_rules() if it.rule.startswith(API)]
     described = [it for path in spec["paths"].values() for it in path.values()]
     assert len(described) == len(routes)
     assert all(it["x-roles"] or it["security"] == [] for it in described)
+    # A shape that is nested before it is answered whole is registered twice, under a number.
+    assert [name for name in spec["components"]["schemas"] if name[-1].isdigit()] == []

@@ -6,9 +6,10 @@ import io
 import numpy as np
 from PIL import Image
 
-from facegallery.gallery import accounts, galleries
+from facegallery.gallery import accounts, erasure, galleries, searches
 from facegallery.gallery.access import Role
 from tests import photos
+from tests.traces import piece, traces
 from tests.web import casework as work
 from tests.web.casework import Lineup, ok
 from tests.web.people import parts, png
@@ -157,3 +158,24 @@ def test_a_photo_with_no_face_says_so_and_is_searched_only_by_its_lips(chief, en
     whole = ok(work.edit(chief, case, probe))["id"]
     ok(work.assess(chief, case, whole))
     assert "only by its lips" in work.submit(chief, case, whole).json["message"]
+
+
+def test_a_probe_that_cannot_be_read_does_not_wait_in_the_queue(chief, enrolled):
+    whole = photos.saved(photos.portrait(400))
+    probe = work.add_probe(chief, work.open_case(chief), whole[: len(whole) // 2])
+    assert "truncated" in probe["error"] and work.tasks(chief) == []
+
+
+def test_a_search_does_not_bring_back_a_probe_that_is_erased_meanwhile(
+    store, chief, enrolled, orl, monkeypatch
+):
+    case, photo, submit = work.open_case(chief), orl["sample-02"][1], searches.submit
+    edit_id = work.prepare(chief, case, photo)
+
+    def erase_first(*args, **more):
+        erasure.erase_file(store, "system", photo.read_bytes(), "A test.")
+        return submit(*args, **more)
+
+    monkeypatch.setattr(searches, "submit", erase_first)
+    assert work.submit(chief, case, edit_id).status_code == 409
+    assert traces(store, piece(photo)) == []

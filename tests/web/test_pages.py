@@ -5,7 +5,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from facegallery.core.erasure import Target
+from facegallery.gallery import accounts, erasure
+from facegallery.gallery.access import Role
+from facegallery.imaging import render
 from facegallery.store import attachments, jobs
+from facegallery.store.files import digest_of
 from facegallery.web.pictures import turned
 from tests.web.people import png
 
@@ -58,6 +63,32 @@ def test_metadata_is_edited_and_subjects_are_merged(chief, enrolled):
     page = chief.pages.post("/subjects/1/merge", data={"into": "sample-02"}, follow_redirects=True)
     assert "&lt;i&gt;; north" in page.text and "2 records" in page.text
     assert chief.pages.get("/subjects/1").status_code == 404
+
+
+def test_a_thumbnail_is_drawn_once_and_never_outlives_its_photo_or_the_right_to_it(
+    store, person, enrolled, monkeypatch
+):
+    who, drawn, decode = person(Role.EXAMINER), [], render.decode
+    monkeypatch.setattr(render, "decode", lambda data: drawn.append(data) or decode(data))
+    addresses = re.findall('src="(/pictures/[^"]+)', who.pages.get("/galleries/1").text)
+    first, again = ([who.pages.get(it).data for it in addresses] for _ in range(2))
+    assert first == again and len(set(first)) == len(drawn) == 5
+
+    store.files.path(digest_of(drawn[0])).unlink()
+    assert who.pages.get(addresses[0]).status_code == 404
+    erasure.erase(store, "system", Target.SUBJECT, 2, "A test.")
+    assert who.pages.get(addresses[1]).status_code == 404
+    assert who.pages.get(addresses[2]).data == first[2] and len(drawn) == 6
+    accounts.set_access(store, "system", who.account.id, [Role.EXAMINER], [])
+    assert who.pages.get(addresses[2]).status_code == 403
+
+
+def test_a_merge_tells_nothing_of_another_gallery(chief, person, enrolled, orl):
+    chief.enrol({"sample-33/1.pgm": orl["sample-33"][0]}, gallery="other")
+    pages = person(Role.ENROLLER, galleries=[1]).pages
+    for other in (6, 7):
+        answer = pages.post("/galleries/1/duplicates/merge", data={"one": 1, "other": other})
+        assert answer.status_code == 404
 
 
 def test_the_next_page_keeps_the_query(chief, enrolled):

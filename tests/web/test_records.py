@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from facegallery.gallery import held
 from facegallery.gallery.access import Role
 from facegallery.store import archive, audit
 from tests.traces import piece, problems, traces
@@ -127,6 +128,50 @@ def test_the_log_does_not_unblind_a_second_examiner(store, person, named, orl):
     assert all(it["details"] for it in entries(person(Role.AUDITOR)))
     lineup.conclude(second, "strong", 0)
     assert all(it["details"] for it in entries(second))
+
+
+def test_a_cases_own_log_withholds_what_the_audit_log_does(store, person, named, orl):
+    first, second = person(Role.EXAMINER), person(Role.EXAMINER)
+    case, quiet = casework.open_case(first, second), casework.open_case(first, second)
+    earlier, later = (casework.search(store, first, case, it) for it in orl["sample-33"][1:3])
+    earlier.conclude(first, "strong", 0)
+    earlier.conclude(person(Role.SUPERVISOR), "strong", 0)
+    casework.prepare(first, quiet, orl["sample-33"][1])
+
+    def log(path):
+        return ok(second.api.get(f"/api/v1{path}/log?limit=1000"))["rows"]
+
+    # Opening the finished search would be recorded as an end to this reader's blindness.
+    table = second.pages.get(f"{case}/log").text.partition("<tbody")[2]
+    assert "withheld" in table and "strong" not in table + str(log(case))
+    assert log(case)[-1]["hash"] is None
+    start = ok(second.api.get(f"/api/v1{case}/log?limit=2"))
+    rest = ok(second.api.get(f"/api/v1{case}/log?limit=1000&after={start['next']}"))
+    assert start["rows"] + rest["rows"] == log(case)
+    assert all(it["details"] for it in log(quiet))
+    later.conclude(first)
+    later.conclude(second)
+    assert "strong" in str(log(case)) and all(it["hash"] for it in log(case))
+
+
+def test_a_held_case_keeps_a_candidate_that_was_merged(store, chief, named, orl):
+    batch = chief.enrol({"alias/1.pgm": orl["sample-33"][0]})
+    store.jobs.wait(held.resolve(store, "system", batch["id"], 1, "keep-apart"), 60)
+    chief.enrol({"alias/2.pgm": orl["sample-33"][2]})
+    chief.api.put("/api/v1/subjects/3/metadata", json={"metadata": {"site": ["north"]}})
+    case = casework.open_case(chief)
+    lineup = casework.search(store, chief, case, orl["sample-33"][1], filter="site=north")
+    lineup.conclude(chief, "strong", 0)
+    ok(post(chief, "holds", "case", 1))
+
+    # The merge drops the very face that was found, since the other subject has that photo too.
+    ok(chief.api.post("/api/v1/subjects/3/merge", json={"into": 4}))
+
+    (entry,) = lineup.sheet(chief)["candidates"]
+    assert (entry["identity"]["subject"], len(entry["photos"])) == ("alias", 2)
+    page = chief.pages.get(lineup.path).text
+    assert "rased since" not in page and "dropped in a merge" in page
+    assert post(chief, "erasures", "subject", 4).json["code"] == "legal_hold"
 
 
 def test_a_supervisor_holds_only_what_they_reach(chief, person, named):

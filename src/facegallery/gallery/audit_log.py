@@ -71,7 +71,7 @@ class _Reading:
         if self._reader is None or not self._cases or row.time < self._since:
             return entry
         # Whom a colleague looked up after concluding tells as much as the conclusion.
-        telling = row.case_id in self._cases or _OF_PEOPLE.search(row.details)
+        telling = row.case_id in self._cases if row.case_id else _OF_PEOPLE.search(row.details)
         hidden = telling and entry.account != self._reader.name
         # With the hashes, a withheld id could be found by trying them all.
         return replace(entry, details=None if hidden else row.details, previous=None, hash=None)
@@ -84,11 +84,14 @@ def page(
     *,
     after: str | None = None,
     limit: int = PAGE_SIZE,
+    oldest_first: bool = False,
 ) -> Page[Entry]:
-    """List entries, newest first."""
-    query = select(log).order_by(log.c.id.desc()).limit(fetch_size(limit))
+    """List entries, newest first unless told otherwise."""
+    query = select(log).order_by(log.c.id if oldest_first else log.c.id.desc())
+    query = query.limit(fetch_size(limit))
     if after is not None:
-        query = query.where(log.c.id < position(after))
+        last = position(after)
+        query = query.where(log.c.id > last if oldest_first else log.c.id < last)
     with store.db.read() as connection:
         reading = _Reading(connection, reader)
         rows = connection.execute(query.where(*_conditions(connection, wanted, reading)))

@@ -78,18 +78,14 @@ def submit(
             raise BusyError(f"{MAX_WAITING_SEARCHES} reconstructions are waiting. Try again soon.")
     with attachments.writing(store, files) as (connection, digests):
         still_enrolled = connection.scalars(select(faces.c.id).where(faces.c.id.in_(face_ids)))
-        if erased := len(still_enrolled.all()) < len(face_ids):
-            # Storing the files has undone part of an erasure that ran since they were read.
-            store.files.release(connection, digests.values())
-        else:
-            params = {"options": asdict(options), "photos": photos}
-            job_id = store.jobs.create(
-                connection, KIND, actor, params, queue=SEARCH, gallery_id=photo.gallery_id
-            )
-            attachments.attach(connection, job_id, digests)
-            audit.record(connection, actor, KIND, job=job_id, faces=face_ids)
-    if erased:
-        raise NotFoundError("The photo has just been erased.")
+        if len(still_enrolled.all()) < len(face_ids):
+            raise NotFoundError("The photo has just been erased.")
+        params = {"options": asdict(options), "photos": photos}
+        job_id = store.jobs.create(
+            connection, KIND, actor, params, queue=SEARCH, gallery_id=photo.gallery_id
+        )
+        attachments.attach(connection, job_id, digests)
+        audit.record(connection, actor, KIND, job=job_id, faces=face_ids)
     return job_id
 
 

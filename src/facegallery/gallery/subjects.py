@@ -11,6 +11,7 @@ from facegallery.core.records import Sighting
 from facegallery.gallery.paging import PAGE_SIZE, Page, cut, fetch_size
 from facegallery.store import audit, galleries, holds, subjects, templates
 from facegallery.store.store import Store
+from facegallery.store.tables.cases import case_candidates
 from facegallery.store.tables.galleries import faces, subject_fields
 from facegallery.store.tables.galleries import subjects as subject_rows
 
@@ -135,6 +136,9 @@ def absorb(connection: Connection, actor: str, source_id: int, target_id: int) -
     templates.remove_faces(connection, source.gallery_id, twice)
     moved = update(faces).where(faces.c.subject_id == source.id).values(subject_id=target.id)
     connection.execute(moved)
+    # A case may know its candidate by a face that was just dropped.
+    listed = update(case_candidates).where(case_candidates.c.subject_id == source.id)
+    connection.execute(listed.values(subject_id=target.id))
     pairs = [(key, value) for key, values in source.metadata.items() for value in values]
     pairs.append(("merged from", source.name))
     subjects.add_fields(connection, target.gallery_id, [(target.id, *pair) for pair in pairs])

@@ -1,4 +1,6 @@
-"""How templates spell times and numbers."""
+"""How templates spell times, numbers and log entries."""
+
+import json
 
 from flask import Flask
 from jinja2 import StrictUndefined
@@ -7,6 +9,8 @@ from facegallery.core import casework, limits, options
 from facegallery.core.results import NOTICE
 from facegallery.core.wording import moment, one_in
 from facegallery.gallery.credentials import MIN_PASSWORD_LENGTH
+
+_MOST_IDS = 8
 
 
 def duration(seconds: float) -> str:
@@ -30,11 +34,29 @@ def counted(number: int, noun: str = "") -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}" if noun else f"{number:,}"
 
 
+def spelt(details: str) -> str:
+    """Spell an audit entry's details, and only the start of a long list."""
+    try:
+        said = json.loads(details).items()
+    except (ValueError, AttributeError):  # an altered entry is just what an auditor must see
+        return details
+    parts = []
+    for key, value in said:
+        if isinstance(value, list):
+            more = len(value) - _MOST_IDS
+            value = ", ".join(map(str, value[:_MOST_IDS])) + (f" and {more:,} more" * (more > 0))
+        if value not in (None, ""):
+            parts.append(f"{key.replace('_', ' ')} {value}")
+    return " · ".join(parts)
+
+
 def install(app: Flask) -> None:
     """Give templates these filters, and the product's limits and choices."""
     app.jinja_env.undefined = StrictUndefined
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.filters.update(moment=moment, duration=duration, counted=counted, one_in=one_in)
+    app.jinja_env.filters.update(
+        moment=moment, duration=duration, counted=counted, one_in=one_in, spelt=spelt
+    )
     app.jinja_env.globals["casework"] = casework
     app.jinja_env.globals.update(
         NOTICE=NOTICE, MIN_PASSWORD_LENGTH=MIN_PASSWORD_LENGTH, limits=limits, choices=options

@@ -13,6 +13,7 @@ from itsdangerous import BadData, URLSafeTimedSerializer
 from facegallery.core.errors import ForbiddenError, NotFoundError
 from facegallery.core.records import BoxRecord, Kind, Sighting
 from facegallery.core.types import Box
+from facegallery.gallery.pictures import drawn
 from facegallery.gallery.subjects import Record
 from facegallery.web.context import account, store
 
@@ -38,7 +39,7 @@ def jpeg(digest: str, *, side: int, box: Box | None = None, turn: int = 0) -> Re
     """Answer with a stored photo, free of metadata. The caller checks access and logs."""
     from facegallery.imaging.render import render
 
-    data = render(store().files.read(digest), side=min(side, MAX_SIDE), box=box, turn=turn)
+    data = drawn(store(), digest, render, side=min(side, MAX_SIDE), box=box, turn=turn)
     return Response(data, mimetype="image/jpeg")
 
 

@@ -17,14 +17,13 @@ from facegallery.core.errors import (
 )
 from facegallery.core.limits import MAX_NAME_LENGTH
 from facegallery.core.names import clean
-from facegallery.gallery import access
+from facegallery.gallery import access, audit_log
 from facegallery.gallery.access import Account, Role
 from facegallery.gallery.paging import PAGE_SIZE, Page, cut, fetch_size, position
 from facegallery.store import audit, galleries
 from facegallery.store.database import allocate
 from facegallery.store.store import Store
 from facegallery.store.tables.accounts import users
-from facegallery.store.tables.audit import audit as entries
 from facegallery.store.tables.cases import case_galleries, case_members, case_searches, cases
 from facegallery.store.tables.galleries import galleries as gallery_rows
 
@@ -235,15 +234,10 @@ def log(
     *,
     after: str | None = None,
     limit: int = PAGE_SIZE,
-) -> Page[dict[str, Any]]:
-    """Return the case's entries of the audit log, oldest first."""
-    query = select(entries).where(entries.c.case_id == case_id).order_by(entries.c.id)
-    if after is not None:
-        query = query.where(entries.c.id > position(after))
-    with store.db.read() as connection:
-        load(connection, account, case_id)
-        rows = connection.execute(query.limit(fetch_size(limit)))
-        return cut([row._asdict() for row in rows], limit, lambda entry: entry["id"])
+) -> Page[audit_log.Entry]:
+    """Return the case's entries of the audit log, oldest first, less what that log withholds."""
+    wanted = audit_log.Filter(case=get(store, account, case_id).id)
+    return audit_log.page(store, account, wanted, after=after, limit=limit, oldest_first=True)
 
 
 def _grant(

@@ -145,6 +145,8 @@ def submit(
     made: list[int] = []
 
     def link(connection: Connection, job_id: str) -> None:
+        if not all(probes.load_edit(connection, case_id, it).original for it in edit_ids):
+            raise ConflictError("The photo has just been erased.")
         made.extend(allocate(connection, case_searches))
         row = {"id": made[0], "case_id": case_id, "job_id": job_id, "shuffled": False}
         row |= {"gallery_id": permitted(connection), **files.stamp(account)}

@@ -10,6 +10,7 @@ from facegallery.gallery.access import Account, Role
 from facegallery.gallery.cases import files, independence, lineups
 from facegallery.gallery.cases.files import Case, Named
 from facegallery.gallery.cases.lineups import Lineup, Standing
+from facegallery.store.jobs import State
 from facegallery.store.store import Store
 from facegallery.store.tables.cases import (
     case_edits,
@@ -18,6 +19,7 @@ from facegallery.store.tables.cases import (
     case_searches,
     cases,
 )
+from facegallery.store.tables.jobs import jobs
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +121,9 @@ def _probe_tasks(connection: Connection, account: Account) -> list[Task]:
     waiting = (
         select(case_probes, cases.c.reference)
         .join_from(case_probes, cases, case_probes.c.case_id == cases.c.id)
+        .join(jobs, jobs.c.id == case_probes.c.job_id)
         .where(case_probes.c.created_by == account.id, case_probes.c.digest.is_not(None))
+        .where(jobs.c.state != State.FAILED)  # nothing can be done with an unreadable probe
         .where(files.visible(account), ~done.exists())
     )
     return [

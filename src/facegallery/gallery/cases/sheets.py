@@ -11,7 +11,7 @@ from facegallery.core.casework import VIEWS, Stage
 from facegallery.core.errors import InvalidInputError, NotFoundError
 from facegallery.core.options import SearchOptions
 from facegallery.core.results import Candidate, Finding
-from facegallery.gallery import searches
+from facegallery.gallery import pictures, searches
 from facegallery.gallery.access import Account
 from facegallery.gallery.cases import candidates, files, independence, lineups
 from facegallery.gallery.cases.candidates import Listed
@@ -45,6 +45,7 @@ class Entry:
     handle: str
     label: str
     erased: bool
+    displaced: bool  # the subject remains, but not the record that the search found
     photos: list[str]  # handles
     identity: Identity | None
 
@@ -82,14 +83,19 @@ class Sheet:
 
     @property
     def unseen(self) -> str:
-        """Say how many candidates no review can compare or choose; empty if there are none."""
-        count = sum(not (it.photos or it.erased) for it in self.candidates)
-        if not count:
-            return ""
-        return (
-            f"There is no photo of {count} of the {len(self.candidates)} candidates, only an "
-            "imported embedding. A review cannot compare such a candidate, or rule it out."
-        )
+        """Say which candidates no review can compare as they were found; empty if none."""
+        warnings = []
+        if count := sum(not (it.photos or it.erased or it.displaced) for it in self.candidates):
+            warnings.append(
+                f"There is no photo of {count} of the {len(self.candidates)} candidates, only an "
+                "imported embedding. A review cannot compare such a candidate, or rule it out."
+            )
+        if labels := ", ".join(it.label for it in self.candidates if it.displaced):
+            warnings.append(
+                f"The record that the search found of candidate {labels} has since been erased, "
+                "or dropped in a merge. Any photo that is shown is another of that subject's."
+            )
+        return " ".join(warnings)
 
     def entry(self, handle: str | None) -> Entry:
         """Return the candidate with this handle."""
@@ -146,8 +152,11 @@ def read(connection: Connection, account: Account, case: Case, lineup: Lineup) -
     except NotFoundError:
         search = None
     finding = _finding(search.findings, open_) if search and search.findings else None
-    scored = {it["face_id"]: it for it in finding["candidates"]} if finding else {}
+    scored = dict(enumerate(finding["candidates"], 1)) if finding else {}
     listed = candidates.of_search(connection, lineup.id) if lineup.lists_to(account) else []
+    for it in listed:
+        if it.subject and it.rank in scored:  # a finding knows a subject only while its face lasts
+            scored[it.rank].update({"subject_id": it.subject.id, "subject": it.subject.name})
     seen = replace(
         lineup, reviews=[_review(connection, account, lineup, it) for it in lineup.reviews]
     )
@@ -170,7 +179,7 @@ def read(connection: Connection, account: Account, case: Case, lineup: Lineup) -
         forewarned=not open_ and independence.has_seen_ranks(connection, account, lineup),
         finding=finding,
         files=attachments.of_job(connection, lineup.job_id),
-        candidates=[_entry(it, scored.get(it.face_id), open_) for it in listed],
+        candidates=[_entry(it, scored.get(it.rank), open_) for it in listed],
         reviews=seen.reviews,
         mine=seen.review_of(account),
         outcome=locked[-1] if lineup.standing in (Standing.VERIFIED, Standing.SETTLED) else None,
@@ -207,9 +216,9 @@ def image(
     digest, sighting = offered.get(photo, (None, None))
     if digest is None:
         raise NotFoundError("You are shown no such photo; it may have been erased.")
-    eyes = sighting["eyes"] if sighting else None
+    eyes = tuple(map(tuple, sighting["eyes"])) if sighting else None
     side = THUMBNAIL if small else FULL
-    return views.square(store.files.read(digest), side, eyes, level=view == "level")
+    return pictures.drawn(store, digest, views.square, side=side, eyes=eyes, level=view == "level")
 
 
 def _failure(search: searches.Search | None) -> str | None:
@@ -252,8 +261,14 @@ def _entry(listed: Listed, scored: Candidate | None, open_: bool) -> Entry:
         scores=scored["scores"] if scored else {},
         stranger_rate=scored.get("stranger_rate") if scored else None,
     )
-    photos = list(listed.photos)
-    return Entry(listed.handle, listed.label, subject is None, photos, identity if open_ else None)
+    return Entry(
+        handle=listed.handle,
+        label=listed.label,
+        erased=subject is None,
+        displaced=subject is not None and all(it.id != listed.face_id for it in subject.records),
+        photos=list(listed.photos),
+        identity=identity if open_ else None,
+    )
 
 
 def _review(connection: Connection, account: Account, lineup: Lineup, review: Review) -> Review:

@@ -145,7 +145,7 @@ class Sheet(Filed):
     notice = fields.String(dump_default=NOTICE)
     due = fields.Enum(Stage, by_value=True, allow_none=True)
     obstacle = fields.String(metadata=about("Why this account may not do the review that is due."))
-    unseen = fields.String(metadata=about("A warning, if some candidates have no photo."))
+    unseen = fields.String(metadata=about("A warning, if a candidate's photo is lacking."))
     edits = fields.List(fields.Nested(Edit))
     options = fields.Function(
         lambda sheet: sheet.options and asdict(sheet.options),
@@ -177,16 +177,4 @@ class Task(Schema):
     probe_id = fields.Integer(allow_none=True)
 
 
-class CaseLogEntry(Schema):
-    """An entry of the audit log."""
-
-    id = fields.Integer()
-    time = fields.String()
-    actor = fields.String()
-    action = fields.String()
-    details = fields.String(metadata=about("JSON."))
-    hash = fields.String()
-
-
 CasePage = schemas.page_of(Case)
-CaseLogPage = schemas.page_of(CaseLogEntry)

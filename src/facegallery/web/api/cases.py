@@ -6,10 +6,11 @@ from apiflask import FileSchema
 from flask import Response
 
 from facegallery.gallery.access import Role
+from facegallery.gallery.audit_log import Entry
 from facegallery.gallery.cases import files, probes, queue
 from facegallery.gallery.paging import Page
 from facegallery.web import case_inputs, casework, inputs
-from facegallery.web.api import api_blueprint, case_schemas
+from facegallery.web.api import api_blueprint, case_schemas, schemas
 from facegallery.web.casework import READERS
 from facegallery.web.context import account, log, store
 from facegallery.web.guard import SEARCHERS, allow
@@ -75,8 +76,8 @@ def open_ranked(case_id: int, body: dict[str, Any]) -> files.Case:
 @blueprint.get("/cases/<int:case_id>/log")
 @allow(*READERS)
 @blueprint.input(inputs.Paging, "query", arg_name="query")
-@blueprint.output(case_schemas.CaseLogPage)
-def entries(case_id: int, query: dict[str, Any]) -> Page[dict[str, Any]]:
+@blueprint.output(schemas.AuditEntryPage)
+def entries(case_id: int, query: dict[str, Any]) -> Page[Entry]:
     """List a case's entries of the audit log, oldest first."""
     return files.log(store(), account(), case_id, **query)
 

@@ -10,6 +10,8 @@ from facegallery.core.types import Verdict
 from facegallery.store.jobs import State
 from facegallery.web.inputs import about
 
+_WITHHELD = "Null where it could unblind a review that this account may yet do."
+
 
 def page_of(row: type[Schema]) -> type[Schema]:
     """Return the shape of a `gallery.paging.Page` of these rows."""
@@ -192,4 +194,19 @@ class Search(Job):
     digests = fields.Dict(fields.String(), fields.String(), metadata=about("Of models and fits."))
 
 
+class AuditEntry(Schema):
+    """One action, as it was hashed."""
+
+    id = fields.Integer()
+    time = fields.String(metadata=about("ISO 8601, UTC."))
+    actor = fields.String()
+    account = fields.String(allow_none=True, metadata=about("The name of the actor's account."))
+    action = fields.String()
+    case_id = fields.Integer(allow_none=True)
+    details = fields.String(allow_none=True, metadata=about(f"JSON of ids. {_WITHHELD}"))
+    previous = fields.String(allow_none=True, metadata=about(_WITHHELD))
+    hash = fields.String(allow_none=True, metadata=about(_WITHHELD))
+
+
+AuditEntryPage = page_of(AuditEntry)
 ItemPage = page_of(Item)

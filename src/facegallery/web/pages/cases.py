@@ -86,8 +86,7 @@ def entries(case_id: int, query: dict[str, Any]) -> str:
     """Show a case's entries of the audit log."""
     case = files.get(store(), account(), case_id)
     page = files.log(store(), account(), case_id, **query)
-    names = {f"user:{it.id}": it.name for it in files.colleagues(store())}
-    return render_template("cases/log.html", case=case, page=page, names=names)
+    return render_template("cases/log.html", case=case, page=page)
 
 
 @blueprint.get("/cases/<int:case_id>/report")

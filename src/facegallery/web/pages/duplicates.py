@@ -53,7 +53,8 @@ def start(gallery_id: int) -> ResponseReturnValue:
 @blueprint.input(PairForm, "form", arg_name="pair")
 def merge(gallery_id: int, pair: dict[str, Any]) -> ResponseReturnValue:
     """Make one subject part of the other."""
-    subjects.merge(store(), actor(), scope.subject(pair["one"]).id, pair["other"])
+    source, target = scope.subject(pair["one"]), scope.subject(pair["other"])
+    subjects.merge(store(), actor(), source.id, target.id)
     flash("The subjects are merged.")
     return _back(gallery_id)
 
