@@ -2,6 +2,12 @@ import random
 import sqlite3
 from contextlib import closing
 
+import psycopg
+import pytest
+from sqlalchemy import make_url
+
+from facegallery.core.errors import TransientError
+from facegallery.store import schema
 from facegallery.store.database import Database
 from facegallery.store.erasure import purge
 
@@ -35,3 +41,20 @@ def test_the_copies_that_sqlite_leaves_when_it_moves_rows_are_wiped(tmp_path):
     with closing(sqlite3.connect(path)) as connection:
         assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         assert connection.execute("SELECT * FROM people").fetchall() == before
+
+
+def test_a_backup_under_another_postgresql_role_is_waited_for(postgresql, monkeypatch):
+    url = make_url(postgresql.new_url())
+    with psycopg.connect(url.render_as_string(False), autocommit=True) as administrator:
+        for role in ("keeper", "dumper"):
+            administrator.execute(f"CREATE ROLE {role} LOGIN PASSWORD '{url.password}'")
+        administrator.execute(f"ALTER DATABASE {url.database} OWNER TO keeper")
+    keeper, dumper = (url.set(username=it).render_as_string(False) for it in ("keeper", "dumper"))
+    monkeypatch.setattr(purge, "PATIENCE_SECONDS", 0)
+    with closing(Database(keeper)) as database, psycopg.connect(dumper) as backup:
+        backup.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        schema.prepare(database)
+        with pytest.raises(TransientError, match="long read"):
+            purge.database(database)
+        backup.rollback()
+        purge.database(database)

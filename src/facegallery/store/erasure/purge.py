@@ -22,9 +22,13 @@ SET_ASIDE = "set-aside"  # the folder in which a restore leaves what it cannot a
 PATIENCE_SECONDS = 20.0
 _STEP_SECONDS = 1.0  # the longest that writers are kept waiting for a reader
 _STILL_READ = "A long read, such as a backup, still sees the erased rows."
+_NEXT_TRANSACTION = text("SELECT pg_snapshot_xmax(pg_current_snapshot())::xid::text")
+# Of another role's sessions, such as pg_dump's, PostgreSQL hides the kind and the times but not
+# the snapshot. Autovacuum has no role, and keeps no row alive.
 _OLDER_READERS = text(
     "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
-    "AND backend_type = 'client backend' AND backend_xmin IS NOT NULL AND xact_start < :since"
+    "AND usesysid IS NOT NULL AND pid <> pg_backend_pid() "
+    "AND age(backend_xmin) > age(CAST(:since AS xid))"
 )
 
 
@@ -119,7 +123,7 @@ def _vacuum(db: Database) -> None:
     with db.read() as connection:
         connection.rollback()
         connection.execution_options(isolation_level="AUTOCOMMIT")
-        since = {"since": connection.scalar(text("SELECT clock_timestamp()"))}
+        since = {"since": connection.scalar(_NEXT_TRANSACTION)}
         if not _retry(lambda: not connection.scalar(_OLDER_READERS, since), PATIENCE_SECONDS):
             raise TransientError(_STILL_READ)
         quoted = map(
