@@ -155,14 +155,24 @@ def test_a_large_clean_jpeg_is_not_decoded_in_full(monkeypatch):
 def test_masks_are_read_in_every_usual_form():
     hidden, photo = eye_bar(PORTRAIT), decode(photos.saved(PORTRAIT))
     black = Image.new("RGB", PORTRAIT.size)
+    nearly_opaque = Image.new("RGBA", PORTRAIT.size, (0, 0, 0, 250))
     for data in (
         mask_file(hidden),
         photos.saved(Image.fromarray(hidden.astype(np.uint8)), "PNG"),
         photos.saved(painted(black, hidden, 255), "JPEG"),
         photos.saved(painted(black, hidden, (255, 0, 0)), "BMP"),
         photos.saved(painted(Image.new("RGBA", PORTRAIT.size), hidden, (0, 0, 0, 255)), "PNG"),
+        photos.saved(painted(nearly_opaque, hidden, (255,) * 4), "PNG"),
     ):
         assert (masks.read(data, photo) == hidden).all()
+
+
+def test_faint_paint_is_refused_and_not_taken_for_an_empty_mask():
+    photo, sheet = decode(photos.saved(PORTRAIT)), Image.new("RGBA", PORTRAIT.size)
+    assert not masks.read(photos.saved(sheet, "PNG"), photo).any()
+    faint = painted(sheet, eye_bar(PORTRAIT), (255, 0, 0, 100))
+    with pytest.raises(PhotoError, match="more than half transparent"):
+        masks.read(photos.saved(faint, "PNG"), photo)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,9 @@ def read(data: bytes, photo: Photo) -> Mask:
                 f"Its size is {mask.width} x {mask.height} pixels, but the photo's is "
                 f"{photo.width} x {photo.height}."
             )
-        if mask.observed is not None:
+        if mask.observed is not None and not mask.observed.all():
+            if not mask.observed.any() and np.ptp(mask.pixels):
+                raise PhotoError("Its paint is more than half transparent. Use an opaque brush.")
             return mask.observed
         red, green, blue = cv2.split(mask.pixels)
     except PhotoError as error:
