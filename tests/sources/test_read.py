@@ -1,5 +1,6 @@
 import os
 import random
+import subprocess
 import sys
 
 import pytest
@@ -145,3 +146,16 @@ def test_an_archive_in_a_subjects_folder_is_not_guessed_at(tmp_path):
 def test_a_format_that_is_not_read_gets_advice(tmp_path, head, advice):
     with pytest.raises(InvalidInputError, match=advice):
         read_source(saved(tmp_path / "batch.bin", head + bytes(50)))
+
+
+def test_photos_and_a_plain_table_load_no_reader_of_other_kinds(tmp_path):
+    root = folder(tmp_path / "x", {**photos("a/1.jpg"), "t.csv": "path,subject\na/1.jpg,José\n"})
+    script = """
+import pathlib, sys
+before = set(sys.modules)
+from facegallery.sources.read import read_source
+assert len(list(read_source(pathlib.Path(sys.argv[1])))) == 1
+heavy = {"charset_normalizer", "openpyxl", "tarfile", "zipfile", "gzip", "facegallery.sources.npz"}
+assert not heavy & (sys.modules.keys() - before)
+"""
+    subprocess.run([sys.executable, "-c", script, root], check=True)

@@ -129,8 +129,6 @@ def test_a_path_with_two_matches_is_refused(table):
         ("a/1.jpg,Doe, J,note", "more cells than the header"),
         ("a/1.jpg,1.23457E+15,", "Format the column as text"),
         ("a/1.jpg,#N/A,", "Format the column as text"),
-        ("a/1.jpg," + "s" * 256, "255 characters"),
-        ("a/1.jpg,s," + "n" * 10_001, "`note`"),
     ],
     ids=lambda text: text[:20].replace("\0", ""),
 )

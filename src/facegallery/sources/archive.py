@@ -20,14 +20,10 @@ from facegallery.core.errors import InvalidInputError
 from facegallery.core.limits import MAX_ARCHIVE_BYTES, MAX_FOLDER_DEPTH, MAX_PHOTO_BYTES
 from facegallery.sources import files, packing
 from facegallery.sources.files import File, refused
-from facegallery.sources.npz import MAX_NPZ_BYTES
+from facegallery.sources.kinds import BZIP2, GZIP, XZ
 from facegallery.sources.text import CONSOLE, encoding_of
 
-DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh": bz2.open,
-    b"\xfd7zXZ\0": lzma.open,
-}
+DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {GZIP: gzip.open, BZIP2: bz2.open, XZ: lzma.open}
 _CHUNK = 2**20
 _UTF8_FLAG = 0x800
 _UNICODE_PATH_FIELD = 0x7075
@@ -166,7 +162,7 @@ def _open_zip_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[by
 def _unpack(name: str, size: int, chunks: Iterator[bytes]) -> IO[bytes]:
     """Return a seekable copy of an entry."""
     bulk = name.lower().endswith((".npz", ".csv", ".tsv"))
-    files.check_size(size, MAX_NPZ_BYTES if bulk else MAX_PHOTO_BYTES, "The file")
+    files.check_size(size, packing.MAX_NPZ_BYTES if bulk else MAX_PHOTO_BYTES, "The file")
     copy = io.BytesIO() if size <= MAX_PHOTO_BYTES else tempfile.TemporaryFile()  # noqa: SIM115
     with packing.unpacking("The archive's copy of the file"):
         copy.writelines(chunks)

@@ -1,12 +1,12 @@
 """What a file is, going by its content."""
 
-import zipfile
 from enum import Enum, auto
 from typing import IO
 
 from facegallery.core.errors import InvalidInputError
 from facegallery.sources import nist
-from facegallery.sources.archive import DECOMPRESSORS
+
+GZIP, BZIP2, XZ = b"\x1f\x8b", b"BZh", b"\xfd7zXZ\0"  # how each compression begins
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")
 _UNREAD = {
@@ -35,7 +35,7 @@ def sniff(stream: IO[bytes]) -> Kind:
     stream.seek(0)
     if head.startswith(_ZIP):
         return Kind.ZIP
-    if head.startswith(tuple(DECOMPRESSORS)) or head[257:263] in (b"ustar\0", b"ustar "):
+    if head.startswith((GZIP, BZIP2, XZ)) or head[257:263] in (b"ustar\0", b"ustar "):
         return Kind.TAR
     if nist.SIGNATURE.match(head):
         return Kind.NIST
@@ -47,9 +47,8 @@ def sniff(stream: IO[bytes]) -> Kind:
     return Kind.OTHER
 
 
-def zip_kind(archive: zipfile.ZipFile) -> Kind:
-    """Tell an archive from the formats that are built on ZIP."""
-    names = archive.namelist()
+def zip_kind(names: list[str]) -> Kind:
+    """Tell an archive from the formats that are built on ZIP, by the names of its entries."""
     if "xl/workbook.xml" in names:
         return Kind.WORKBOOK
     if "[Content_Types].xml" in names or names[:1] == ["mimetype"]:

@@ -19,7 +19,6 @@ from facegallery.core.types import Unavailable
 from facegallery.sources import packing
 from facegallery.sources.files import check_size
 
-MAX_NPZ_BYTES = 32 * 2**30
 MAX_COLUMN_ORDER_BYTES = 2**30
 _BLOCK_BYTES = 2**20  # also the most that one row may take
 _UNUSABLE = Unavailable("The embedding is all zeros, or holds a value that is not a finite number.")
@@ -53,7 +52,7 @@ class _Array:
 
 def read_npz(archive: zipfile.ZipFile, stream: IO[bytes], path: str) -> Iterator[Entry]:
     """Yield one entry a row, named `path#row` with rows counted from 0 as NumPy does."""
-    packing.check_document(archive, stream, MAX_NPZ_BYTES)
+    packing.check_document(archive, stream, packing.MAX_NPZ_BYTES)
     with packing.unpacking("The file"):
         subjects, embeddings = _open(archive, "subjects"), _open(archive, "embeddings")
         _check(subjects, embeddings)

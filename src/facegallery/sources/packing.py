@@ -18,6 +18,7 @@ from facegallery.sources.files import check_size, size_of
 MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 256 * 2**20
 MAX_ZIP_INDEX_BYTES = 256 * 2**20
+MAX_NPZ_BYTES = 32 * 2**30
 
 _DAMAGE = (
     EOFError,

@@ -1,4 +1,4 @@
-"""The one way into a batch's source."""
+"""The one way into a batch's source. The readers of packed files load when one is met."""
 
 import os
 import posixpath
@@ -10,18 +10,14 @@ from typing import IO
 
 from facegallery.core.entries import Entry
 from facegallery.core.errors import InvalidInputError
-from facegallery.core.limits import MAX_METADATA_FIELDS, MAX_METADATA_LENGTH, MAX_NAME_LENGTH
 from facegallery.core.names import clean
 from facegallery.core.types import Unavailable
-from facegallery.sources.archive import tar_archive, zip_archive
 from facegallery.sources.files import File, Tree, read_photo, shown
 from facegallery.sources.folder import Folder
 from facegallery.sources.kinds import Kind, sniff, zip_kind
 from facegallery.sources.layout import BUNDLE_SUFFIX, Layout, is_photo, survey
 from facegallery.sources.listing import find_tables, listed_files
 from facegallery.sources.nist import read_nist
-from facegallery.sources.npz import read_npz
-from facegallery.sources.packing import open_zip
 from facegallery.sources.table import TABLE_SUFFIXES, BadHeaderError, Row, open_table
 
 _NAMELESS = "Neither its folder nor its name says whom it shows. Move it to a subject's folder."
@@ -68,7 +64,7 @@ def read_source(
     first = next(entries, None)
     if first is None:
         raise InvalidInputError("There is nothing to read: the batch holds or lists no photos.")
-    return map(_checked, chain([first], entries))
+    return map(_printable, chain([first], entries))
 
 
 def _single(file: File, scope: _Scope) -> Iterator[Entry]:
@@ -76,7 +72,9 @@ def _single(file: File, scope: _Scope) -> Iterator[Entry]:
     with file.open() as stream:
         kind = sniff(stream)
         if kind is Kind.ZIP:
-            kind = zip_kind(open_zip(stream))
+            from facegallery.sources.packing import open_zip
+
+            kind = zip_kind(open_zip(stream).namelist())
         if kind is Kind.WORKBOOK or (kind is Kind.OTHER and not is_photo(file)):
             try:
                 table = open_table(stream, scope.subject)
@@ -197,8 +195,12 @@ def _bundle(
     stream: IO[bytes], kind: Kind, path: str, scope: _Scope | None, *, alone: bool
 ) -> Iterator[Entry]:
     """Read an archive or .npz file."""
+    from facegallery.sources.archive import tar_archive, zip_archive
+    from facegallery.sources.npz import read_npz
+    from facegallery.sources.packing import open_zip
+
     zipped = open_zip(stream) if kind is Kind.ZIP else None
-    kind = zip_kind(zipped) if zipped else kind
+    kind = zip_kind(zipped.namelist()) if zipped else kind
     if kind is Kind.WORKBOOK:
         raise InvalidInputError("This is a workbook, not a photo.")
     if scope is None:
@@ -223,20 +225,5 @@ def _bundle(
     yield from entries
 
 
-def _checked(entry: Entry) -> Entry:
-    """Keep what no store could hold from passing as sound."""
-    if not entry.path.isprintable():
-        entry = replace(entry, path=shown(entry.path))
-    if len(entry.subject) > MAX_NAME_LENGTH:
-        fault = f"The subject is past the limit of {MAX_NAME_LENGTH} characters."
-    elif not entry.metadata:
-        return entry
-    elif len(entry.metadata) > MAX_METADATA_FIELDS:
-        fault = f"The metadata is past the limit of {MAX_METADATA_FIELDS} fields."
-    elif max(map(len, entry.metadata)) > MAX_NAME_LENGTH:
-        fault = f"A field's name is past the limit of {MAX_NAME_LENGTH} characters."
-    elif long := [name for name, text in entry.metadata.items() if len(text) > MAX_METADATA_LENGTH]:
-        fault = f"The field `{long[0]}` is past the limit of {MAX_METADATA_LENGTH:,} characters."
-    else:
-        return entry
-    return Entry(entry.path, entry.subject[:MAX_NAME_LENGTH], Unavailable(fault))
+def _printable(entry: Entry) -> Entry:
+    return entry if entry.path.isprintable() else replace(entry, path=shown(entry.path))

@@ -11,7 +11,6 @@ from typing import IO, Any
 
 from facegallery.core.errors import InvalidInputError
 from facegallery.core.limits import MAX_TABLE_BYTES
-from facegallery.sources import packing
 
 Rows = Callable[[], Iterator[tuple[int, list[str]]]]  # each call starts over; numbered from 1
 
@@ -22,7 +21,9 @@ _FORMAT_TOKEN = re.compile(r'"([^"]*)"|\\(.)|(0)|([- ()/])|(\[[^\]]*\]|_.)|(.)')
 
 def sheets(stream: IO[bytes]) -> dict[str, Rows]:
     """Return the visible sheets by title."""
-    import openpyxl
+    import openpyxl  # slow to import
+
+    from facegallery.sources import packing
 
     packing.check_document(packing.open_zip(stream), stream, MAX_TABLE_BYTES)
     with _parsing():

@@ -35,8 +35,9 @@ def objection(name: str, fields: Mapping[str, str]) -> str:
         return f"A subject's or column's name is longer than {MAX_NAME_LENGTH} characters."
     if len(fields) > MAX_METADATA_FIELDS:
         return f"There are more than {MAX_METADATA_FIELDS} metadata columns."
-    if any(len(value) > MAX_METADATA_LENGTH for value in fields.values()):
-        return f"A metadata value is longer than {MAX_METADATA_LENGTH} characters."
+    for key, value in fields.items():
+        if len(value) > MAX_METADATA_LENGTH:
+            return f"The value of `{key}` is longer than {MAX_METADATA_LENGTH} characters."
     return ""
 
 
