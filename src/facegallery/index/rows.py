@@ -8,9 +8,7 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from facegallery.core.types import Floats, Ids
-
-Mask = NDArray[np.bool_]
+from facegallery.core.types import Floats, Ids, Mask
 
 # Growing copies at most one block, so memory never doubles.
 BLOCK = 2**17

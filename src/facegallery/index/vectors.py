@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from facegallery.core.types import Floats, Ids
+from facegallery.core.types import Floats, Ids, Mask
 from facegallery.index.codes import MAX_DIM, Codes
-from facegallery.index.rows import Mask, Rows, distances
+from facegallery.index.rows import Rows, distances
 
 FAST_FROM = 20_000  # vectors; docs/scale.md has the times on either side
 

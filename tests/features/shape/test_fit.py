@@ -6,7 +6,7 @@ from scipy.optimize import lsq_linear
 from scipy.spatial.transform import Rotation
 
 from facegallery.core.errors import PhotoError
-from facegallery.features.shape.fit import fit, quick_fit
+from facegallery.features.shape.fit import fit
 from facegallery.features.shape.model import Errors, built_in
 from facegallery.features.shape.pose import MIRROR, Pose
 from facegallery.features.shape.training import aligned, distance
@@ -14,6 +14,10 @@ from tests.shapes import heads
 
 MODEL = built_in()[0].sparse()
 EXACT = Errors.even(0.02)
+
+
+def quick_fit(landmarks, seen=None):
+    return fit(*built_in(), landmarks, seen=seen)
 
 
 def photograph(points, yaw, pitch, roll, scale):

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from facegallery.core.errors import PhotoError
 from facegallery.core.types import Mask
-from facegallery.features.shape.model import Errors, ShapeModel, built_in
+from facegallery.features.shape.model import Errors, ShapeModel
 from facegallery.features.shape.pose import Doubles, Pose
 
 FEWEST_LANDMARKS = 30
@@ -33,11 +33,6 @@ class Fit:
     neutral: Doubles  # (68, 3), the landmarks facing forward with the expression taken out
     points: Doubles  # (68, 3), with the expression
     misfit: Doubles  # (68, 2), levelled millimetres that the model leaves unexplained
-
-
-def quick_fit(landmarks: ArrayLike, seen: Mask | None = None) -> Fit:
-    """Fit the built-in model to the detector's landmarks, of shape (68, 2) in pixels."""
-    return fit(*built_in(), landmarks, seen=seen)
 
 
 def fit(

@@ -46,10 +46,6 @@ class Errors:
         """Return independent errors of one size at every pose, as of exact or marked points."""
         return cls.of(np.eye(136) * millimetres**2, np.zeros((136, 136)), np.zeros(136), 45)
 
-    def widened(self, millimetres: float) -> Self:
-        """Return these errors with an independent one added to every coordinate."""
-        return self.of(self.front + np.eye(136) * millimetres**2, self.side, self.bias, self.yaw)
-
     def at(self, yaw: float) -> tuple[Doubles, Doubles]:
         """Return the bias at this yaw, and a matrix that makes the errors standard normal."""
         share = self._share(yaw)

@@ -27,7 +27,7 @@ retention = Table(
     Column("until", String(10), nullable=False, index=True),  # the last day kept: ISO 8601, UTC
 )
 
-# The receipts. `store.ledger` keeps what is needed to repeat each erasure, outside the database.
+# The receipts. `store.erasure.ledger` keeps what is needed to repeat each, outside the database.
 erasures = Table(
     "erasures",
     metadata,
