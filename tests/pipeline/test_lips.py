@@ -163,6 +163,16 @@ for path in sys.argv[1:]:
     assert printed.splitlines() == ["[]", "['facegallery.features.lips.lip']"]
 
 
+def test_a_search_whose_models_are_stored_does_not_import_the_trainer(store, tmp_path):
+    enrol(store, lips.close_ups(range(32)), lips=True)
+    (tmp_path / "probe.png").write_bytes(lips.close_up(7))
+    search(store, lips.close_up(7), method="lips")
+    command = [sys.executable, "-X", "importtime", "-m", "facegallery", "search", "--method=lips"]
+    done = subprocess.run([*command, tmp_path / "probe.png"], capture_output=True, text=True)
+    assert "lip-7" in done.stdout and "lips.training" in done.stderr
+    assert "hmmlearn" not in done.stderr and "sklearn" not in done.stderr
+
+
 def test_the_command_line_enrols_and_searches_close_ups(tmp_path):
     for person in range(3):
         (tmp_path / "lips" / f"lip-{person}").mkdir(parents=True)
