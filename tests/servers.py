@@ -24,6 +24,11 @@ def until(condition, seconds=60):
     return value
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 def variables(postgresql, broker):
     """Return the settings of an empty database and an empty broker."""
     return {
@@ -42,8 +47,7 @@ class _Server:
         roomy = not durable and memory.is_dir() and shutil.disk_usage(memory).free > 2**32
         self.folder = Path(tempfile.mkdtemp(prefix="facegallery-", dir=memory if roomy else None))
         self.password, self.numbers, self.process = secrets.token_hex(12), count(1), None
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
 
     def __enter__(self):
         self.start()

@@ -45,6 +45,8 @@ class Broker:
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
             broker_channel_error_retry=True,
+            # Left to itself, Celery accepts any certificate.
+            broker_use_ssl=self.url.startswith("rediss:") and {"ssl_cert_reqs": "required"},
             broker_transport="facegallery.tasks.memory:Transport" if self.embedded else None,
             broker_transport_options={} if self.embedded else _REDIS_OPTIONS,
         )
