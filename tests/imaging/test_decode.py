@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, PngImagePlugin
 
 from facegallery.core import limits
 from facegallery.core.errors import PhotoError
@@ -188,3 +188,10 @@ def test_damage_gives_a_photo_or_a_refusal(kind):
 def test_rendering_loads_no_vision_library():
     code = "import sys, facegallery.imaging.render; print({'cv2', 'dlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_png_with_a_long_editing_history_is_read(image):
+    notes, file = PngImagePlugin.PngInfo(), io.BytesIO()
+    notes.add_itxt("XML:com.adobe.xmp", "<step/>" * 500_000, zip=True)
+    image.save(file, "PNG", pnginfo=notes)
+    assert_shows(file.getvalue(), image)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, PngImagePlugin
 
 from facegallery.core import limits
 from facegallery.core.errors import PhotoError
@@ -42,6 +42,8 @@ _TOO_MANY_PIXELS = f"The photo is over the limit of {limits.MAX_PHOTO_PIXELS // 
 
 # Pillow would warn of photos that are well within our limit.
 Image.MAX_IMAGE_PIXELS = limits.MAX_PHOTO_PIXELS
+# It would also refuse a PNG with over 1 MB of an editor's history or of a colour profile.
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
 
 
 @dataclass(frozen=True, slots=True, eq=False)
