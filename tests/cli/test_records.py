@@ -51,3 +51,8 @@ def test_one_changed_byte_of_the_log_or_its_export_is_found(idle_runtime, tmp_pa
     for changed, finding in ((b'"jsonx"', "altered"), (b'"json\xff"', "database")):
         path.write_bytes(sound.replace(b'"jsonl"', changed))
         assert finding in run_json("check", status=1)[0]["problems"][0]
+
+
+def test_a_backup_into_a_missing_folder_does_not_become_a_file_of_that_name(store, tmp_path):
+    assert "no folder" in run("backup", f"{tmp_path}/backups/", status=2).stderr
+    assert not (tmp_path / "backups").exists()

@@ -1,8 +1,7 @@
-"""Asks before a step that cannot be undone."""
+"""What commands ask the user."""
 
 import sys
 from contextlib import redirect_stdout
-from datetime import UTC, datetime
 
 import click
 
@@ -14,6 +13,9 @@ def confirm(question: str) -> None:
         click.confirm(question, abort=True, err=True)
 
 
-def moment(seconds: float) -> str:
-    """Spell a time to the second."""
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
+def new_password() -> str:
+    """Ask twice on a terminal, or else read a line."""
+    # Never an option: other users of a machine can read a command's arguments.
+    if sys.stdin.isatty():
+        return str(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
+    return sys.stdin.readline().rstrip("\r\n")

@@ -1,7 +1,6 @@
 """`facegallery audit`."""
 
 import json
-import sys
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
@@ -11,15 +10,13 @@ import click
 
 from facegallery.cli import output
 from facegallery.cli.context import actor, open_runtime
+from facegallery.cli.kinds import DAY, ID
 from facegallery.core.errors import GalleryError
 from facegallery.gallery import audit_log
 from facegallery.store import audit as log
 from facegallery.store import integrity
 from facegallery.store.audit import Anchor, Head
 from facegallery.store.tables.audit import audit as table
-
-_DAY = click.DateTime(["%Y-%m-%d"])
-_MOST_PROBLEMS = 1000
 
 
 @click.group()
@@ -31,9 +28,9 @@ def audit() -> None:
 @click.option("-o", "--output", "file", type=click.File("wb"), default="-", help="Write here.")
 @click.option("--actor", "who", metavar="WHO", help="An account's name, or such as cli:LOGIN.")
 @click.option("--action", help="Such as search or erase.subject.")
-@click.option("--case", type=click.IntRange(1, 10**15), metavar="ID", help="A case's number.")
-@click.option("--since", type=_DAY, help="The first day, UTC.")
-@click.option("--until", type=_DAY, help="The last day, UTC.")
+@click.option("--case", type=ID, metavar="ID", help="A case's number.")
+@click.option("--since", type=DAY, help="The first day, UTC.")
+@click.option("--until", type=DAY, help="The last day, UTC.")
 @output.json_option
 def export(
     file: IO[bytes],
@@ -58,36 +55,31 @@ def head() -> None:
         click.echo(log.head(connection))
 
 
-def _heads(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[Head]:
-    heads = list(filter(None, map(Head.parse, texts)))
-    if len(heads) < len(texts):
+def _head(text: str) -> Head:
+    if (known := Head.parse(text)) is None:
         raise click.BadParameter("A head is ID:HASH, as `audit head` prints it.")
-    return heads
+    return known
 
 
 @audit.command()
 @click.argument("file", type=click.File("rb"), required=False)
 @click.option(
-    "--head", "heads", multiple=True, callback=_heads, help="An earlier answer of `audit head`."
+    "--head", "heads", multiple=True, type=_head, metavar="ID:HASH", help="An earlier `audit head`."
 )
 @output.json_option
-def verify(file: IO[bytes] | None, heads: list[Head], as_json: bool) -> None:
+def verify(file: IO[bytes] | None, heads: tuple[Head, ...], as_json: bool) -> None:
     """Verify the log or, with no home needed, a FILE of all of it as JSON Lines."""
     notes: list[str] = []
     if file is not None:
-        problems = list(islice(log.chain_problems(_entries(file), heads), _MOST_PROBLEMS))
+        problems = list(islice(log.chain_problems(_entries(file), heads), output.MOST_PROBLEMS))
     else:
         store = open_runtime().store
         anchored = Anchor(store.home).read()
         with store.db.read() as connection:
             found = integrity.audit_problems(connection, anchored, heads)
-            problems = list(islice(found, _MOST_PROBLEMS))
+            problems = list(islice(found, output.MOST_PROBLEMS))
             notes = [] if problems else list(log.losses(connection))
-    if as_json:
-        output.emit({"ok": not problems, "problems": problems, "notes": notes})
-    else:
-        click.echo("\n".join(problems or ["The audit log is intact.", *notes]))
-    sys.exit(1 if problems else 0)
+    output.verdict(problems, "\n".join(["The audit log is intact.", *notes]), as_json, notes=notes)
 
 
 def _entries(file: IO[bytes]) -> Iterator[dict[str, Any]]:

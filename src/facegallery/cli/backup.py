@@ -1,15 +1,17 @@
 """`facegallery backup` and `facegallery restore`."""
 
+import os
 import sys
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
-from facegallery.cli import output
-from facegallery.cli.asking import confirm, moment
+from facegallery.cli import files, output
+from facegallery.cli.asking import confirm
 from facegallery.cli.context import actor, open_runtime
 from facegallery.core.errors import InvalidInputError
+from facegallery.core.wording import moment
 from facegallery.gallery import backups
 from facegallery.runtime import recovery
 from facegallery.runtime.settings import Settings
@@ -18,13 +20,16 @@ from facegallery.store.erasure import ledger
 
 
 @click.command()
-@click.argument("path", type=click.Path(path_type=Path))
+@click.argument("given", metavar="PATH", type=click.Path())
 @output.json_option
-def backup(path: Path, as_json: bool) -> None:
+def backup(given: str, as_json: bool) -> None:
     """Write all records and photos to the new file PATH, or to a dated file in that folder.
 
     The server may go on running. The file is not encrypted: keep it as safe as the home.
     """
+    path = Path(given)
+    if given.endswith(("/", os.sep)):
+        files.check_folder(path)
     path = path / backups.file_name() if path.is_dir() else path
     made = backups.save(open_runtime().store, actor(), path)
     if as_json:

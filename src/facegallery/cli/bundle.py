@@ -1,7 +1,5 @@
 """`facegallery verify-bundle`."""
 
-import sys
-from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -18,11 +16,9 @@ def verify_bundle(bundle: Path, sha256: str | None, as_json: bool) -> None:
     """Verify that no byte of a disclosure BUNDLE has changed. It needs no home or network."""
     with bundle.open("rb") as file:
         found = seal.verify(file, sha256)
-    if as_json:
-        output.emit({"ok": not found.problems, **asdict(found)})
-    else:
-        click.echo("\n".join(found.problems) or f"The bundle is intact: {found.files:,} files.")
+    sound = f"The bundle is intact: {found.files:,} files.\nSHA-256: {found.sha256}"
+    if sha256 is None:
+        sound += "\nTo show who made it, check that digest against the laboratory's log."
+    if found.problems and not as_json:
         click.echo(f"SHA-256: {found.sha256}")
-        if sha256 is None and not found.problems:
-            click.echo("To show who made it, check that digest against the laboratory's log.")
-    sys.exit(1 if found.problems else 0)
+    output.verdict(found.problems, sound, as_json, sha256=found.sha256, files=found.files)

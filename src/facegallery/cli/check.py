@@ -1,8 +1,7 @@
 """`facegallery check`."""
 
-import sys
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 
 import click
 from sqlalchemy.exc import DatabaseError
@@ -13,8 +12,6 @@ from facegallery.core.errors import GalleryError
 from facegallery.pipeline.check import index_problems
 from facegallery.store import galleries, integrity
 from facegallery.store.audit import Anchor
-
-_MOST_PROBLEMS = 1000
 
 
 @click.command()
@@ -39,16 +36,12 @@ def check(as_json: bool) -> None:
                 integrity.file_problems(store, connection),
                 index_problems(connection, runtime.workshop.shard),
             )
-            yield from chain.from_iterable(islice(_guarded(it), _MOST_PROBLEMS) for it in parts)
+            for part in parts:
+                yield from islice(_guarded(part), output.MOST_PROBLEMS)
 
     problems = list(_guarded(inspect()))
-    if as_json:
-        output.emit(
-            {"ok": not problems, "subjects": subjects, "photos": photos, "problems": problems}
-        )
-    else:
-        click.echo("\n".join(problems) or f"All is well: {subjects:,} subjects, {photos:,} photos.")
-    sys.exit(1 if problems else 0)
+    sound = f"All is well: {subjects:,} subjects, {photos:,} photos."
+    output.verdict(problems, sound, as_json, subjects=subjects, photos=photos)
 
 
 def _guarded(problems: Iterable[str]) -> Iterator[str]:

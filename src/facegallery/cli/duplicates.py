@@ -23,5 +23,7 @@ def duplicates(gallery: str, as_json: bool) -> None:
         for it in report.proposals
     ]
     output.listing(rows, ("subject", "other", "score"), as_json)
+    if not rows:
+        output.note("No pair of subjects is alike enough to propose.")
     if report.capped:
         output.note("There are more pairs than these. Settle them, then look again.")

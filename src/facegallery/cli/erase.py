@@ -1,17 +1,17 @@
 """`facegallery erase`."""
 
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
 from functools import partial
 from typing import IO
 
 import click
 
 from facegallery.cli import output
-from facegallery.cli.asking import confirm, moment
+from facegallery.cli.asking import confirm
 from facegallery.cli.context import actor, gallery_option, open_runtime
+from facegallery.cli.kinds import ID
+from facegallery.cli.receipts import report, show
 from facegallery.core.erasure import Target, checked_reason
 from facegallery.core.errors import TransientError
 from facegallery.core.limits import MAX_PHOTO_BYTES
@@ -22,7 +22,7 @@ from facegallery.gallery.erasure import Receipt
 @click.command()
 @click.argument("subject", required=False)
 @gallery_option
-@click.option("--photo", type=click.IntRange(1, 10**15), metavar="ID", help="One enrolled photo.")
+@click.option("--photo", type=ID, metavar="ID", help="One enrolled photo.")
 @click.option(
     "--file", type=click.File("rb"), help="Every copy of this file, enrolled or searched."
 )
@@ -57,7 +57,7 @@ def erase(
         )
     if receipts:
         for receipt in erasure.every(open_runtime().store):
-            _print(receipt, as_json)
+            show(receipt, as_json)
         return
     if finish:
         report(erasure.finish(open_runtime().store), as_json)
@@ -89,29 +89,3 @@ def erase(
     if not yes:
         confirm(f"Erase {what}? This cannot be undone.")
     report([act(reason)], as_json)
-
-
-def report(receipts: Sequence[Receipt], as_json: bool) -> None:
-    """Print receipts, and exit with status 3 unless all are complete."""
-    for receipt in receipts:
-        _print(receipt, as_json)
-    if not receipts:
-        output.note("There was nothing to erase.")
-    if not all(receipt.complete for receipt in receipts):
-        sys.exit(output.PARTIAL)
-
-
-def _print(receipt: Receipt, as_json: bool) -> None:
-    if as_json:
-        output.emit({**asdict(receipt), "complete": receipt.complete})
-        return
-    counts = ", ".join(f"{what.replace('_', ' ')} {n:,}" for what, n in receipt.erased.items())
-    lines = [
-        f"Erasure {receipt.id}: {receipt.kind} {receipt.target or ''}".rstrip(),
-        f"By: {receipt.actor}, at {moment(receipt.created)}",
-        f"Reason: {receipt.reason}",
-        f"Erased: {counts or 'nothing was left'}",
-        *(f"Kept: {sentence}" for sentence in receipt.kept),
-        *(f"Note: {sentence}" for sentence in receipt.notes),
-    ]
-    click.echo("\n  ".join(lines))

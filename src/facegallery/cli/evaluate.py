@@ -124,10 +124,12 @@ def _show(figures: dict[str, Any]) -> None:
         f"{figures['not_enrolled']:,} held or rejected. 95% intervals are in brackets."
     )
     output.table(["", *groups], rows)
-    click.echo(
-        f"Pruning dropped {figures['share_pruned']:.1%} of the gallery, lost "
-        f"{figures['true_matches_lost']} true matches and saved {figures['seconds_saved']:.2f} s."
-    )
+    if figures["share_pruned"]:
+        click.echo(
+            f"Pruning dropped {figures['share_pruned']:.1%} of the gallery, "
+            f"lost {figures['true_matches_lost']} true matches "
+            f"and saved {figures['seconds_saved']:.2f} s."
+        )
 
 
 def _rate(figures: dict[str, Any], key: str) -> str:

@@ -12,6 +12,7 @@ from facegallery.cli.output import PARTIAL, emit, json_option
 from facegallery.core.names import clean
 from facegallery.features.shape import install as shapes
 from facegallery.imaging.models import install
+from facegallery.imaging.models.catalogue import MODELS
 from facegallery.imaging.models.shapes import ICT
 from facegallery.imaging.models.store import ModelStore, default_folder
 
@@ -33,7 +34,9 @@ def list_(as_json: bool) -> None:
 
 
 @models.command()
-@click.argument("names", nargs=-1)
+@click.argument(
+    "names", nargs=-1, metavar="[NAME]...", type=click.Choice([*(it.name for it in MODELS), ICT])
+)
 @json_option
 def get(names: tuple[str, ...], as_json: bool) -> None:
     """Download the named models from their makers; without names, dlib's default pack.
@@ -41,12 +44,7 @@ def get(names: tuple[str, ...], as_json: bool) -> None:
     No other command downloads anything. Models that are already here are left alone.
     """
     store = ModelStore(default_folder())
-    known = [*(model.name for model in store.catalogue), ICT]
-    if unknown := [name for name in names if name not in known]:
-        raise click.BadParameter(
-            f"{unknown[0]!r} is not one of {', '.join(known)}.", param_hint="NAMES"
-        )
-    wanted = names or [model.name for model in store.catalogue if model.default]
+    wanted = names or [model.name for model in MODELS if model.default]
     progress = sys.stderr.isatty()
     statuses = (
         (shapes if name == ICT else install).fetch(store, name, progress=progress)
@@ -77,7 +75,7 @@ def _report(store: ModelStore, statuses: Iterable[install.Status], as_json: bool
         failed.append(status.status == "failed")
     install.prepare(store)
     if any(failed):
-        click.get_current_context().exit(1 if all(failed) else PARTIAL)
+        sys.exit(1 if all(failed) else PARTIAL)
 
 
 def _show(status: install.Status, as_json: bool) -> None:

@@ -1,8 +1,9 @@
 """What commands print, and how they end."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -10,6 +11,7 @@ from facegallery.core.batching import batched
 from facegallery.core.names import clean
 
 PARTIAL = 3  # the exit status when some items were refused or the answer is partial
+MOST_PROBLEMS = 1000  # that a check lists of one kind
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines.")
 
@@ -44,3 +46,12 @@ def listing(rows: Sequence[dict[str, Any]], columns: Sequence[str], as_json: boo
         emit_all(rows)
     else:
         table(columns, ([row[column] for column in columns] for row in rows))
+
+
+def verdict(problems: Sequence[str], sound: str, as_json: bool, **facts: Any) -> NoReturn:
+    """End a check: print its problems and exit with status 1, or else say that all is sound."""
+    if as_json:
+        emit({"ok": not problems, **facts, "problems": problems})
+    else:
+        click.echo("\n".join(problems) or sound)
+    sys.exit(1 if problems else 0)

@@ -5,29 +5,19 @@ from pathlib import Path
 
 import click
 
-from facegallery.cli import output
+from facegallery.cli import files, output
 from facegallery.cli.context import actor, open_runtime
 from facegallery.cli.enroll import face_option
-from facegallery.core.errors import GalleryError, InvalidInputError, PhotoError
+from facegallery.core.errors import GalleryError, PhotoError
 from facegallery.core.names import clean
 from facegallery.core.reconstruction import BUILT_IN, FITS, NOTICE, Original, ShapeOptions
-from facegallery.core.types import Unavailable
 from facegallery.gallery import reconstructions
-from facegallery.gallery.series import read_photo
-from facegallery.imaging.models.store import replacing
 from facegallery.store.jobs import SEARCH
 
 
 @click.command()
 @click.argument("photo")
-@click.option(
-    "-o",
-    "--output",
-    "target",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The mesh to write: .obj, .ply or .glb.",
-)
+@files.target_option("The mesh to write: .obj, .ply or .glb.")
 @click.option("--neutral", is_flag=True, help="Take the expression out.")
 @face_option
 @click.option("--model", default=BUILT_IN, show_default=True, help="A shape model's name.")
@@ -48,20 +38,15 @@ def reconstruct(
     """
     options = ShapeOptions(model, fit)
     reconstructions.check_format(target.name)
-    if not target.parent.is_dir():
-        raise InvalidInputError(f"There is no folder {clean(str(target.parent))}.")
-    if isinstance(data := read_photo(Path(photo)), Unavailable):
-        raise PhotoError(f"{clean(photo)}: {data.reason}")
-    if target.exists() and target.samefile(photo):
-        raise InvalidInputError("The mesh would replace the photo. Give it another name.")
-    original, runtime = Original(data, face), open_runtime()
+    files.check_target(target, photo)
+    original, runtime = Original(files.read(photo), face), open_runtime()
     runtime.ensure_workers(SEARCH)
     job_id = reconstructions.submit(runtime.store, actor(), original, options)
     done = reconstructions.get(runtime.store, job_id, wait=math.inf)
     if done.result is None:
         raise PhotoError(f"{clean(photo)}: {done.error or 'The job was cancelled.'}")
-    files = reconstructions.export(runtime.store, actor(), done, target.name, neutral=neutral)
-    paths = [str(path) for path in _write(target, files)]
+    made = reconstructions.export(runtime.store, actor(), done, target.name, neutral=neutral)
+    paths = [str(path) for path in _write(target, made)]
     result = done.result
     if as_json:
         about = {"probe": photo, "files": paths, "neutral": neutral, "reconstruction": job_id}
@@ -73,20 +58,18 @@ def reconstruct(
     click.echo("\n".join([f"Pose in the photo, in degrees: {pose}.", *result["notes"], NOTICE]))
 
 
-def _write(target: Path, files: dict[str, bytes]) -> list[Path]:
+def _write(target: Path, made: dict[str, bytes]) -> list[Path]:
     """Write the mesh, which alone may replace a file, after the files that it names."""
-    beside = {target.with_name(name): data for name, data in files.items() if name != target.name}
-    try:
+    beside = {target.with_name(name): data for name, data in made.items() if name != target.name}
+    with files.writing(target) as draft:
         for path, data in beside.items():
-            if not (path.is_file() and path.read_bytes() == data):
+            if not path.exists():
                 with path.open("xb") as file:
                     file.write(data)
-        with replacing(target) as draft:
-            draft.write_bytes(files[target.name])
-    except FileExistsError as error:
-        raise GalleryError(
-            f"{clean(error.filename)} holds something else. Move it, or give the mesh another name."
-        ) from error
-    except OSError as error:
-        raise GalleryError(f"{clean(str(target))} cannot be written: {error.strerror}.") from error
+            elif not (path.is_file() and path.read_bytes() == data):
+                raise GalleryError(
+                    f"{clean(str(path))} holds something else. "
+                    "Move it, or give the mesh another name."
+                )
+        draft.write_bytes(made[target.name])
     return [target, *beside]

@@ -39,5 +39,6 @@ def reindex(gallery: str, model: str | None, leave_vectors: bool, as_json: bool)
             )
     job_id = service.start(runtime.store, actor(), found.id, model, leave_vectors=leave_vectors)
     progress.follow_pass(runtime, job_id, "Reindexing")
-    output.note(f"The gallery {found.name} now uses {model}.")
+    outcome = "is up to date, and still uses" if model == found.model else "now uses"
+    output.note(f"The gallery {found.name} {outcome} {model}.")
     sys.exit(output.PARTIAL if stranded else 0)

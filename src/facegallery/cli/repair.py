@@ -7,15 +7,13 @@ from typing import Any
 import click
 from PIL import Image
 
-from facegallery.cli import output
+from facegallery.cli import files, output
 from facegallery.cli.context import gallery_option, open_runtime
-from facegallery.core.errors import GalleryError, InvalidInputError, PhotoError
+from facegallery.core.errors import InvalidInputError, PhotoError
 from facegallery.core.names import clean
 from facegallery.core.options import DEFAULT_GALLERY, REPAIRS, SearchOptions
-from facegallery.core.types import Unavailable
-from facegallery.gallery.series import read_photo
 from facegallery.imaging.decode import Photo, decode
-from facegallery.imaging.models.store import ModelStore, replacing
+from facegallery.imaging.models.store import ModelStore
 from facegallery.imaging.repair import masks, measures, pictures
 from facegallery.imaging.repair.prior import AverageFace
 from facegallery.imaging.repair.restore import restore
@@ -34,14 +32,7 @@ _LABELS = {"entropy": "entropy, bits", "contrast": "contrast", "ambe": "AMBE", "
 
 @click.command()
 @click.argument("photo")
-@click.option(
-    "-o",
-    "--output",
-    "target",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The picture to write: .png or .jpg.",
-)
+@files.target_option("The picture to write: .png or .jpg.")
 @click.option(
     "--deocclude",
     type=click.Choice([it for it in REPAIRS if it != "off"], case_sensitive=False),
@@ -52,7 +43,7 @@ _LABELS = {"entropy": "entropy, bits", "contrast": "contrast", "ambe": "AMBE", "
 @click.option("--mask", metavar="FILE", help="An image that is white where the photo is hidden.")
 @click.option("--reference", metavar="FILE", help="The undamaged photo, for AMBE and PSNR.")
 @click.option("--seed", default=0, help="The seed of the repair.")
-@click.option("--face", default="largest", metavar="F", help="center, largest or a face's number.")
+@click.option("--face", default="largest", show_default=True, help="Or center, or a number.")
 @gallery_option
 @output.json_option
 def repair(
@@ -69,8 +60,10 @@ def repair(
     A block is filled with the average face of the gallery, as in a search of it.
     """
     options, settings = SearchOptions(**choices), Settings.load()
-    _check_target(target, [it for it in (photo, mask, reference) if it is not None])
-    original = decode(_read(photo))
+    if (form := _FORMATS.get(target.suffix.lower())) is None:
+        raise InvalidInputError("The picture's name must end in .png or .jpg.")
+    files.check_target(target, photo, mask, reference)
+    original = decode(files.read(photo))
     clean_photo = None if reference is None else _reference(reference, original)
     analyst = Analyst(ModelStore(settings.models), settings.detector)
     (it,), damage = restore(
@@ -78,7 +71,7 @@ def repair(
         lambda shown: find_faces(analyst, shown, options),
         options.deocclude,
         options.seed,
-        None if mask is None else masks.read(_read(mask), original),
+        None if mask is None else masks.read(files.read(mask), original),
         lambda: _average_face(gallery),
     )
     if damage is None or not it.method:
@@ -87,13 +80,8 @@ def repair(
             "Mark them with --mask."
         )
     cuts = pictures.Cuts.of(it.face, original.pixels, damage.hidden)
-    try:
-        with replacing(target) as draft:
-            Image.fromarray(cuts.side_by_side()).save(
-                draft, _FORMATS[target.suffix.lower()], quality=95
-            )
-    except OSError as error:
-        raise GalleryError(f"{clean(str(target))} cannot be written: {error.strerror}.") from error
+    with files.writing(target) as draft:
+        Image.fromarray(cuts.side_by_side()).save(draft, form, quality=95)
 
     found = measures.compare(it.face, original, clean_photo)
     if as_json:
@@ -121,23 +109,8 @@ def repair(
     click.echo(NOTICE)
 
 
-def _check_target(target: Path, inputs: list[str]) -> None:
-    if target.suffix.lower() not in _FORMATS:
-        raise InvalidInputError("The picture's name must end in .png or .jpg.")
-    if not target.parent.is_dir():
-        raise InvalidInputError(f"There is no folder {clean(str(target.parent))}.")
-    if target.exists() and any(Path(it).exists() and target.samefile(it) for it in inputs):
-        raise InvalidInputError("A repair never replaces an original. Give it another name.")
-
-
-def _read(path: str) -> bytes:
-    if isinstance(data := read_photo(Path(path)), Unavailable):
-        raise PhotoError(f"{clean(path)}: {data.reason}")
-    return data
-
-
 def _reference(path: str, photo: Photo) -> Photo:
-    reference = decode(_read(path))
+    reference = decode(files.read(path))
     if (reference.width, reference.height) != (photo.width, photo.height):
         raise InvalidInputError(
             f"The reference is {reference.width} x {reference.height} pixels, but the photo is "

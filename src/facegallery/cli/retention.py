@@ -11,7 +11,8 @@ import click
 
 from facegallery.cli import output
 from facegallery.cli.context import actor, gallery_option, open_runtime
-from facegallery.cli.erase import report
+from facegallery.cli.kinds import DAY, ID
+from facegallery.cli.receipts import report
 from facegallery.core.erasure import Target
 from facegallery.gallery import galleries, subjects
 from facegallery.gallery import retention as service
@@ -58,7 +59,7 @@ def hold(store: Store, kind: Target, target: int, reason: str, as_json: bool) ->
 
 
 @retention.command()
-@click.argument("hold_id", metavar="HOLD", type=click.IntRange(1, 10**15))
+@click.argument("hold_id", metavar="HOLD", type=ID)
 def release(hold_id: int) -> None:
     """Release the hold with this number."""
     service.release(open_runtime().store, actor(), hold_id)
@@ -67,7 +68,7 @@ def release(hold_id: int) -> None:
 
 @retention.command("set")
 @_on_a_target
-@click.option("--until", type=click.DateTime(["%Y-%m-%d"]), help="The last day to keep it, UTC.")
+@click.option("--until", type=DAY, help="The last day to keep it, UTC.")
 @click.option("--clear", is_flag=True, help="Keep it until somebody erases it.")
 def set_(store: Store, kind: Target, target: int, until: datetime | None, clear: bool) -> None:
     """Set the day after which it is erased, with nobody asked again."""

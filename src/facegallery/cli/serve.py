@@ -13,7 +13,13 @@ from facegallery.runtime import logs, serving
 from facegallery.runtime.runtime import Runtime
 from facegallery.runtime.settings import Settings
 
-port_option = click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
+port_option = click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="0 takes a free one.",
+)
 
 
 @click.command()

@@ -1,7 +1,6 @@
 """`facegallery status`."""
 
 import socket
-import sys
 from dataclasses import asdict
 
 import click
@@ -28,16 +27,13 @@ def status(here: bool, as_json: bool) -> None:
             )
     if here and not any(it.host == socket.gethostname() for it in state.processes):
         problems.append("No server, worker or shard is running on this host.")
-    if as_json:
-        row = {**asdict(state), "ok": not problems, "problems": problems}
-        for process in row["processes"]:
-            del process["timings"]
-        output.emit(row)
-    else:
-        if not here:
-            _show(state)
-        click.echo("\n".join(problems) or "All is well.")
-    sys.exit(1 if problems else 0)
+    if not (as_json or here):
+        _show(state)
+    facts = asdict(state)
+    del facts["problems"]
+    for process in facts["processes"]:
+        del process["timings"]
+    output.verdict(problems, "All is well.", as_json, **facts)
 
 
 def _show(state: Status) -> None:

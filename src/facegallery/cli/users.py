@@ -1,13 +1,14 @@
 """`facegallery users` and `facegallery tokens`."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 
 import click
 
 from facegallery.cli import output
+from facegallery.cli.asking import new_password
 from facegallery.cli.context import actor, open_runtime
+from facegallery.cli.kinds import ID
 from facegallery.gallery import accounts, galleries
 from facegallery.gallery import tokens as api_tokens
 from facegallery.gallery.access import Role
@@ -60,7 +61,7 @@ def add(name: str, roles: Sequence[str], names: Sequence[str], all_galleries: bo
         raise click.UsageError("Give at least one --role.")
     store = open_runtime().store
     reach = _reach(store, names, all_galleries)
-    user = accounts.create(store, actor(), name, _password(), list(map(Role, roles)), reach)
+    user = accounts.create(store, actor(), name, new_password(), list(map(Role, roles)), reach)
     output.note(f"Added {user.name}.")
     if user.gallery_ids == frozenset():
         output.note("It reaches no gallery until `facegallery users set` opens one.")
@@ -86,7 +87,7 @@ def set_access(name: str, roles: Sequence[str], names: Sequence[str], all_galler
 def password(name: str) -> None:
     """Set an account's password, and end its sessions."""
     store = open_runtime().store
-    accounts.set_password(store, actor(), accounts.named(store, name).id, _password())
+    accounts.set_password(store, actor(), accounts.named(store, name).id, new_password())
 
 
 @users.command()
@@ -137,17 +138,10 @@ def list_tokens(as_json: bool) -> None:
 
 
 @tokens.command()
-@click.argument("token_id", metavar="ID", type=click.IntRange(1, 10**15))
+@click.argument("token_id", metavar="ID", type=ID)
 def revoke(token_id: int) -> None:
     """End a token for good."""
     api_tokens.revoke(open_runtime().store, actor(), token_id)
-
-
-def _password() -> str:
-    # Never an option: other users of a machine can read a command's arguments.
-    if sys.stdin.isatty():
-        return str(click.prompt("Password", hide_input=True, confirmation_prompt=True, err=True))
-    return sys.stdin.readline().rstrip("\r\n")
 
 
 def _reach(store: Store, names: Sequence[str], all_galleries: bool) -> list[int] | None:
