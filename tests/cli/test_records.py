@@ -42,6 +42,7 @@ def test_one_changed_byte_of_the_log_or_its_export_is_found(idle_runtime, tmp_pa
     run("audit", "export", "--json", "-o", export)
     head = run("audit", "head").stdout.strip()
     run("audit", "verify", export, "--head", head)
+    assert "audit.export" in run("audit", "export", "--action", "audit.exprot").stderr
     export.write_bytes(export.read_bytes().replace(b"audit.export", b"audit.expose"))
     assert "altered" in run("audit", "verify", export, status=1).stdout
     idle_runtime.close()

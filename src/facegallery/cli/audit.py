@@ -44,8 +44,11 @@ def export(
     """Print the log, oldest first, as CSV or as JSON Lines that `audit verify` can check."""
     wanted = audit_log.Filter(who, action, case, since and since.date(), until and until.date())
     form = "jsonl" if as_json else "csv"
-    lines = audit_log.export(open_runtime().store, actor(), None, wanted, form)
-    file.writelines(line.encode() for line in lines)
+    store = open_runtime().store
+    file.writelines(line.encode() for line in audit_log.export(store, actor(), None, wanted, form))
+    # A misspelt action must not read as "it never happened".
+    if action and action not in (known := audit_log.actions(store)):
+        output.note(f"No entry has the action {action!r}. The log has {', '.join(known)}.")
 
 
 @audit.command()
@@ -92,7 +95,9 @@ def _entries(file: IO[bytes]) -> Iterator[dict[str, Any]]:
         except (ValueError, TypeError, RecursionError):
             whole = False
         if not whole:
-            raise GalleryError(f"Line {number} is not a whole audit entry in JSON.")
+            raise GalleryError(
+                f"Line {number} is not a whole audit entry, as `audit export --json` writes them."
+            )
         yield entry
     if not number:
         raise GalleryError("The file holds no audit entries.")

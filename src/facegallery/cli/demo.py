@@ -51,4 +51,5 @@ def demo(no_serve: bool, port: int) -> None:
     if not no_serve:
         click.echo("Sign in with any of these accounts. Each run makes new passwords.\n")
         output.table(["name", "password"], passwords.items())
+        click.echo("\nCtrl-C stops the server.")
         run_server(runtime, "127.0.0.1", port)

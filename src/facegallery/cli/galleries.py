@@ -20,7 +20,7 @@ def galleries() -> None:
 def list_(as_json: bool) -> None:
     """List the galleries."""
     rows = [asdict(gallery) for gallery in service.every(open_runtime().store)]
-    output.listing(rows, ("name", "subject_count", "face_count", "model"), as_json)
+    output.listing(rows, ("id", "name", "subject_count", "face_count", "model"), as_json)
 
 
 @galleries.command()
@@ -33,7 +33,7 @@ def create(name: str, model: str) -> None:
 
     runtime = open_runtime()
     load_embedder(ModelStore(runtime.settings.models), model)
-    service.create(runtime.store, actor(), name, model)
+    output.note(f"Created {service.create(runtime.store, actor(), name, model).name}.")
 
 
 @galleries.command("group-by")

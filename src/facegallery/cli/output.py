@@ -34,10 +34,16 @@ def note(text: str) -> None:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print aligned columns. Users' text cannot move the cursor."""
-    lines = [list(header), *([clean(str(cell)) for cell in row] for row in rows)]
+    lines = [list(header), *(list(map(_cell, row)) for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return clean(str(value))
 
 
 def listing(rows: Sequence[dict[str, Any]], columns: Sequence[str], as_json: bool) -> None:

@@ -77,6 +77,8 @@ def set_(store: Store, kind: Target, target: int, until: datetime | None, clear:
     service.keep_until(store, actor(), kind, target, until and until.date())
     if until and until.date() < datetime.now(UTC).date():
         output.note("That day has passed, so it will be erased at the next expiry.")
+    elif until:
+        output.note(f"After {until.date()} it will be erased without asking, unless it is held.")
 
 
 @retention.command("list")

@@ -88,6 +88,7 @@ def password(name: str) -> None:
     """Set an account's password, and end its sessions."""
     store = open_runtime().store
     accounts.set_password(store, actor(), accounts.named(store, name).id, new_password())
+    output.note("The password is set. The account is signed out, but its tokens go on working.")
 
 
 @users.command()
