@@ -18,7 +18,7 @@ import numpy as np
 
 from facegallery.core.errors import PhotoError
 from facegallery.core.types import Floats
-from facegallery.features import dwt_pca
+from facegallery.features import detail, dwt_pca
 from facegallery.features.cohort import COHORT_SIZE, Cohort, pool, unit
 from facegallery.features.embedding import dlib_views
 from facegallery.features.fusion import fuse
@@ -45,6 +45,7 @@ class Photos:
     held_out: np.ndarray
     views: np.ndarray  # (n, 8, 128)
     floats: np.ndarray  # (n, 2, 128), the enrolled views in float32
+    maps: np.ndarray  # (n, 3, size), of the enrolled views, of four and of eight
     crops: np.ndarray
     qualities: np.ndarray
     refused: list  # the subject and half of each other photo
@@ -75,7 +76,9 @@ def analyse(rows: Rows, blur: float | None = None) -> Photos:
             refused.append(label)
             continue
         views = np.stack(dlib_views(face, True))
-        features = fast(views), exact(views[ENROLLED]), dwt_pca.extract(face), face.quality
+        vectors, hidden = fast.outputs(views)
+        maps = [detail.pack(hidden[each]) for each in (ENROLLED, FOUR, EIGHT)]
+        features = vectors, exact(views[ENROLLED]), maps, dwt_pca.extract(face), face.quality
         found.append((str(path), *label, *features))
     return Photos(*map(np.array, zip(*found, strict=True)), refused)
 
@@ -112,10 +115,20 @@ class Trial:
         gallery, probes = basis.project(self.gallery.crops), basis.project(self.probes.crops)
         return np.array([basis.scores(probe, gallery, metric) for probe in probes])
 
+    def bonuses(self, probe: list[int] = EIGHT) -> Floats:
+        """Return what detail adds to every pair; nothing in a gallery that is too small."""
+        sample = self.gallery.maps[: detail.SAMPLE_SIZE, 0]
+        fitted = detail.Detail.fit(sample, np.arange(len(sample)))
+        if fitted is None:
+            return np.zeros_like(self.default)
+        gallery = fitted.project(self.gallery.maps[:, 0])
+        probes = fitted.project(self.probes.maps[:, (ENROLLED, FOUR, EIGHT).index(probe)])
+        return np.array([fitted.bonuses(each, gallery) for each in probes])
+
     def fused(self) -> Floats:
         """Score by the default method."""
         rows = zip(self.default, self.dwt("l1"), self.probes.qualities, strict=True)
-        return np.array([np.where(row[0] > -1, fuse(*row), -1) for row in rows])
+        return np.array([np.where(row[0] > -1, fuse(*row), -1) for row in rows]) + self.bonuses()
 
     def rates(self, scores: Floats, half: bool | None = None) -> list[float]:
         """Return the rank-1 misses and FNIR at 1% FPIR in percent; a refusal is a miss."""
@@ -144,6 +157,8 @@ def steps(trial: Trial) -> Iterator[tuple[str, Floats]]:
     yield "Same, gallery in float32", trial.normalised(floats, probes.templates(EIGHT))
     yield "Same, gallery of one plain chip", trial.with_views(PLAIN, EIGHT)
     by_l1 = trial.dwt("l1")
+    yield "Detail", trial.default + trial.bonuses()
+    yield "Same, four views", trial.with_views(ENROLLED, FOUR) + trial.bonuses(FOUR)
     yield "Fused", trial.fused()
     yield "Fused at a fixed share of 0.2", 0.8 * trial.default + 0.2 * by_l1
     yield "DWT-PCA, L1", by_l1

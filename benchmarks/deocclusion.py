@@ -118,7 +118,7 @@ class Matchers:
         faces = [FINDER.find(decode(path.read_bytes()), "largest")[0] for path, _ in gallery]
         crops = np.stack([dwt_pca.extract(face) for face in faces])
         self._names, self._ids = [name for _, name in gallery], np.arange(len(gallery))
-        self._vectors = ANALYST.embedder("dlib").extract(faces)
+        self._vectors = ANALYST.embedder("dlib").extract(faces).vectors
         self._cohort = Cohort.fit(self._vectors[:COHORT_SIZE], self._ids[:COHORT_SIZE])
         self._basis = dwt_pca.Basis.fit(crops[: dwt_pca.SAMPLE_SIZE])
         self._projected = self._basis.project(crops)
@@ -133,7 +133,8 @@ class Matchers:
                     ANALYST, path.read_bytes(), 0, options, None, lambda: self._average
                 )
                 crop = self._basis.project(dwt_pca.extract(it.face)[None])[0]
-                vector = ANALYST.embedder("dlib").extract([it.blanked or it.face], probe=True)[0]
+                made = ANALYST.embedder("dlib").extract([it.blanked or it.face], probe=True)
+                (vector,) = made.vectors
                 scores = (
                     self._basis.scores(crop, self._projected),
                     self._cohort.scores(vector, self._vectors, self._ids),

@@ -178,7 +178,7 @@ def _as_if_large(gallery: Faces, probes: Faces) -> tuple[str, str, int]:
         for who, face in faces:
             large = replace(face, quality=replace(face.quality, eye_distance=200, sharpness=0.9))
             if (found := encode(large)) is not None:
-                yield who, found, embedder.extract([face])[0]
+                yield who, found, embedder.extract([face]).vectors[0]
 
     names, stored, vectors = map(np.array, zip(*measured(gallery), strict=True))
     block, rows = Block.fit(np.arange(len(names)), np.arange(len(names)), stored.T), []

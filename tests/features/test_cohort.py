@@ -40,7 +40,9 @@ def test_scores_follow_the_documented_formula(rng, count):
         return (logsumexp(35 * np.array(terms)) - np.log(len(others) + 32)) / 35
 
     expected = [
-        stretched(mapped[0] @ face) - (crowding(mapped[0], subject) + crowding(face, subject)) / 2
+        stretched(mapped[0] @ face)
+        - 0.06
+        - 0.4 * (crowding(mapped[0], subject) + crowding(face, subject))
         for face, subject in zip(mapped[1:], ids, strict=True)
     ]
     np.testing.assert_allclose(cohort.scores(probe, vectors, ids), expected, atol=1e-5)

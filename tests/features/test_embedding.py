@@ -56,10 +56,10 @@ def dlib_shape(points):
 
 def test_one_photo_each_finds_the_sample_people(embedder, people):
     gallery, probes, mates = people
-    vectors, ids = embedder.extract(gallery), np.arange(len(gallery))
+    vectors, ids = embedder.extract(gallery).vectors, np.arange(len(gallery))
     cohort = Cohort.fit(vectors, ids)
     embedding = np.array(
-        [cohort.scores(p, vectors, ids) for p in embedder.extract(probes, probe=True)]
+        [cohort.scores(p, vectors, ids) for p in embedder.extract(probes, probe=True).vectors]
     )
     crops = np.stack([dwt_pca.extract(face) for face in gallery])
     basis = dwt_pca.Basis.fit(crops)
@@ -77,10 +77,12 @@ def test_one_photo_each_finds_the_sample_people(embedder, people):
 def test_a_template_depends_on_neither_batch_nor_thread(embedder, people):
     faces = people[0][:8]
     with ThreadPoolExecutor(4) as threads:
-        alone = np.vstack(list(threads.map(lambda face: embedder.extract([face]), faces)))
-    np.testing.assert_array_equal(embedder.extract(faces), alone)
-    np.testing.assert_allclose(np.linalg.norm(alone, axis=1), 1, atol=1e-6)
-    assert embedder.extract([]).shape == (0, 128)
+        alone = list(threads.map(lambda face: embedder.extract([face]), faces))
+    for together in (embedder.extract(faces), embedder.extract(faces, hurry=True)):
+        np.testing.assert_array_equal(together.vectors, np.vstack([it.vectors for it in alone]))
+        np.testing.assert_array_equal(together.maps, np.vstack([it.maps for it in alone]))
+        np.testing.assert_allclose(np.linalg.norm(together.vectors, axis=1), 1, atol=1e-6)
+    assert embedder.extract([]).vectors.shape == (0, 128)
 
 
 def test_the_second_view_is_dlibs_chip_from_68_landmarks_mirrored(portrait):
@@ -89,14 +91,14 @@ def test_the_second_view_is_dlibs_chip_from_68_landmarks_mirrored(portrait):
 
 
 def test_the_68_landmarks_are_optional(embedder, portrait):
-    with_them, without = embedder.extract([portrait, replace(portrait, landmarks=None)])
+    with_them, without = embedder.extract([portrait, replace(portrait, landmarks=None)]).vectors
     assert np.linalg.norm(with_them - without) < 0.1
 
 
 def test_dlibs_own_vector_is_adopted_into_the_same_space(embedder, portrait):
     oracle = dlib.face_recognition_model_v1(str(MODELS.path("dlib-resnet")))
     raw = np.array([oracle.compute_face_descriptor(portrait.pixels, dlib_shape(portrait.points))])
-    assert np.linalg.norm(embedder.adopt(raw) - embedder.extract([portrait])) < 0.15
+    assert np.linalg.norm(embedder.adopt(raw) - embedder.extract([portrait]).vectors) < 0.15
 
 
 @pytest.mark.parametrize(
@@ -134,7 +136,7 @@ def test_an_imported_embedder_is_fed_as_described(tmp_path, portrait, settings, 
     write_embedder(custom_folder(models) / "small", settings, layout=layout)
     crop = align.warp(portrait, align.ARCFACE_POINTS, 112).astype(float)
     views = [block_means(prepare(view)) @ projection() for view in (crop, crop[:, ::-1])]
-    found = load_embedder(models, "small").extract([portrait, portrait])
+    found = load_embedder(models, "small").extract([portrait, portrait]).vectors
     np.testing.assert_allclose(found, [unit(unit(np.array(views)).sum(axis=0))] * 2, atol=1e-4)
 
 
@@ -148,7 +150,7 @@ def test_the_sface_preset_agrees_with_opencvs_own_wrapper(tmp_path, portrait):
     row = np.r_[np.zeros(4), align.five_points(portrait).ravel(), 1].astype(np.float32)
     crop = oracle.alignCrop(portrait.pixels[..., ::-1].copy(), row[None])
     views = np.vstack([oracle.feature(view).copy() for view in (crop, cv2.flip(crop, 1))])
-    found = load_embedder(models, "sface").extract([portrait])[0]
+    found = load_embedder(models, "sface").extract([portrait]).vectors[0]
     np.testing.assert_allclose(found, unit(unit(views).sum(axis=0)), atol=1e-3)
 
 

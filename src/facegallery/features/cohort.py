@@ -2,7 +2,7 @@
 
 Some faces resemble many people and some resemble few, so a plain cosine means different things for
 different faces. Here the cosine is stretched so that strangers average 0, and a score is that less
-the mean of the two faces' *crowding*: a soft maximum of a face's similarity to the cohort, which is
+a share of each face's *crowding*: a soft maximum of a face's similarity to the cohort, which is
 a bounded sample of the gallery.
 """
 
@@ -21,6 +21,7 @@ _SHARPNESS = 35  # of the soft maximum
 # A small cohort is made up with this many people of ordinary crowding.
 _PRIOR_PEOPLE = 32
 _PRIOR_CROWDING = 0.3
+_CROWDING_SHARE = 0.4  # of how far each face's crowding is from the ordinary
 _PRIOR_SPREAD = 0.17  # between strangers by dlib's network, the narrowest that we know
 _CENTRING = 0.8  # the share of the mean that is taken out
 _CENTRING_PEOPLE = 200  # and half of that in a cohort of this size, whose mean is less sure
@@ -75,7 +76,7 @@ class Cohort:
         A probe that is itself enrolled gives its subject as `own`, and is scored as if it were not.
         """
         probe, vectors = (unit((each - self.centre) @ self.whitening) for each in (probe, vectors))
-        scores = 1 - (1 - vectors @ probe) / self.spread
+        scores = 1 - (1 - vectors @ probe) / self.spread - _PRIOR_CROWDING
         near_probe = self._weights(probe)
         absent = np.flatnonzero(self.subjects == own)
         for start in range(0, len(vectors), _BLOCK):
@@ -83,7 +84,8 @@ class Cohort:
             near_faces = self._weights(vectors[block])
             for weights in (near_faces, np.tile(near_probe, (len(near_faces), 1))):
                 weights[:, absent] = 0
-                scores[block] -= self._crowding(weights, subjects[block]) / 2
+                crowding = self._crowding(weights, subjects[block])
+                scores[block] -= _CROWDING_SHARE * (crowding - _PRIOR_CROWDING)
         return np.asarray(scores, np.float32)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -117,7 +119,12 @@ class Cohort:
 
 
 def pool(vectors: Floats, qualities: Sequence[Quality]) -> Floats:
-    """Merge templates (n, dim) of one person into one (dim,), in which poor photos count less."""
+    """Merge embeddings (n, dim) of one person into one (dim,) of length 1."""
+    return unit(weighted_mean(vectors, qualities))
+
+
+def weighted_mean(rows: NDArray[Any], qualities: Sequence[Quality]) -> Floats:
+    """Return the mean (dim,) of one person's templates (n, dim); poor photos count less."""
     weights = np.interp([quality.sharpness for quality in qualities], *_WEIGHT_BY_SHARPNESS)
     weights *= [_WEIGHTS[quality.verdict] for quality in qualities]
-    return unit(weights.astype(np.float32) @ vectors)
+    return np.asarray(np.average(rows, axis=0, weights=weights), np.float32)

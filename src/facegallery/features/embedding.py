@@ -3,12 +3,14 @@
 import cmath
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from facegallery.core.errors import InvalidInputError
 from facegallery.core.types import Face, Floats, Pixels, Space
+from facegallery.features import detail
 from facegallery.features.cohort import unit
 from facegallery.imaging import align, geometry
 from facegallery.imaging.models import resnet
@@ -25,6 +27,18 @@ _MIDDLE = complex(1, 1) * (resnet.CHIP - 1) / 2
 _CLOSER, _FARTHER = (geometry.similarity(zoom, _MIDDLE, _MIDDLE) for zoom in (1.05, 0.95))
 
 
+# From views of a face to their vectors and, if the network gives them, their maps.
+_Run = Callable[[Pixels], list[Floats]]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Embedded:
+    """What a network makes of some faces."""
+
+    vectors: Floats  # (n, dim)
+    maps: Pixels | None  # (n, size), for `features.detail`; only the default network has them
+
+
 class Embedder:
     """Makes templates with one network, which is loaded on first use. Thread-safe.
 
@@ -37,32 +51,38 @@ class Embedder:
         dim: int,
         digests: dict[str, str],
         views: Callable[[Face, bool], list[Pixels]],
-        load: Callable[[], Callable[[Pixels], Floats]],
+        load: Callable[[], _Run],
     ) -> None:
         self.space = space
+        self.map_space = Space("detail", space.digest)
         self.dim = dim
         self._digests = digests
         self._views = views
         self._network = Once(load)
         self._second_core = ThreadPoolExecutor(thread_name_prefix="views")
 
-    def extract(self, faces: Sequence[Face], *, probe: bool = False, hurry: bool = False) -> Floats:
-        """Return templates (n, dim), each independent of the others. A probe gets more views.
+    def extract(
+        self, faces: Sequence[Face], *, probe: bool = False, hurry: bool = False
+    ) -> Embedded:
+        """Return the faces' templates, each independent of the others. A probe gets more views.
 
         `hurry` spreads the views over two cores. That answers one photo sooner, and many later.
         """
         run = self._on_two_cores if hurry else self._network()
-        templates = np.empty((len(faces), self.dim), np.float32)
-        for template, face in zip(templates, faces, strict=True):
-            template[:] = unit(run(np.stack(self._views(face, probe)))).mean(axis=0)
-        return unit(templates)
+        vectors, maps = np.empty((len(faces), self.dim), np.float32), []
+        for vector, face in zip(vectors, faces, strict=True):
+            raw, *hidden = run(np.stack(self._views(face, probe)))
+            vector[:] = unit(raw).mean(axis=0)
+            maps += [detail.pack(each) for each in hidden]
+        return Embedded(unit(vectors), np.stack(maps) if maps else None)
 
-    def _on_two_cores(self, views: Pixels) -> Floats:
+    def _on_two_cores(self, views: Pixels) -> list[Floats]:
         network, half = self._network(), len(views) // 2
         if not half:
             return network(views)
         second = self._second_core.submit(network, views[half:])
-        return np.concatenate([network(views[:half]), second.result()])
+        halves = zip(network(views[:half]), second.result(), strict=True)
+        return [np.concatenate(each) for each in halves]
 
     def adopt(self, raw: Floats) -> Floats:
         """Turn the network's raw vectors (n, dim), made elsewhere, into templates."""
@@ -94,7 +114,7 @@ def load_embedder(models: ModelStore, name: str = DEFAULT_MODEL) -> Embedder:
             resnet.DIM,
             {models.path("dlib-resnet").name: digest},
             dlib_views,
-            lambda: resnet.fastest_network(models),
+            lambda: resnet.fastest_network(models).outputs,
         )
     manifest, path = find_embedder(models, name)
     digest = models.file_digest(path)
@@ -103,7 +123,7 @@ def load_embedder(models: ModelStore, name: str = DEFAULT_MODEL) -> Embedder:
         manifest.dim,
         {path.name: digest},
         lambda face, _probe: _described_views(manifest, face),
-        lambda: DescribedNetwork(manifest, path),
+        lambda: _vectors_only(DescribedNetwork(manifest, path)),
     )
 
 
@@ -139,6 +159,10 @@ def _landmark_matrix(landmarks: Floats) -> Floats:
 
 def _mirror(crop: Pixels) -> Pixels:
     return np.asarray(cv2.flip(crop, 1), np.uint8)
+
+
+def _vectors_only(network: DescribedNetwork) -> _Run:
+    return lambda views: [network(views)]
 
 
 def _described_views(manifest: Manifest, face: Face) -> list[Pixels]:

@@ -94,8 +94,10 @@ class Analyst:
 
     def _templates(self, face: Face, model: str) -> dict[str, bytes]:
         embedder = self.embedder(model)
+        made = embedder.extract([face])
         return {
-            str(embedder.space): embedder.extract([face])[0].tobytes(),
+            str(embedder.space): made.vectors.tobytes(),
+            **({} if made.maps is None else {str(embedder.map_space): made.maps.tobytes()}),
             str(dwt_pca.SPACE): dwt_pca.extract(face).tobytes(),
             **proportions.stored(face),
         }

@@ -11,14 +11,18 @@ from facegallery.core.errors import SpaceMismatchError
 from facegallery.core.results import Candidate
 from facegallery.core.types import Face, Floats, Ids, Pixels
 from facegallery.features import cohort, dwt_pca, fusion
+from facegallery.features.detail import Detail
 from facegallery.pipeline import proportions_pose, stand_ins
-from facegallery.pipeline.fits import BASIS, cohort_recipe
+from facegallery.pipeline.fits import BASIS, cohort_recipe, detail_recipe
 from facegallery.pipeline.probes import Probe
 from facegallery.pipeline.proportions import Pruner
 from facegallery.pipeline.ranking import Ranking, Setting
 from facegallery.store import templates
 
 _CROPS = str(dwt_pca.SPACE)
+# Detail costs more than the embedding and moves a subject only a few places, so it is read for
+# this many subjects more than are shown, and never for fewer than the second number.
+_IN_REACH, _LEAST_IN_REACH = 12, 32
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -28,6 +32,8 @@ class _Person:
     faces: list[Face]
     space: str  # of the embedding
     embedding: Floats
+    map_space: str
+    map: Floats | None
     crop: Pixels
 
 
@@ -40,9 +46,16 @@ def rank(setting: Setting, probes: Sequence[Probe]) -> Ranking:
         raise SpaceMismatchError(str(setting.gallery.space), space)
     setting.digests.update(embedder.digests())
     shown = [it for probe in probes if (it := probe.blanked or probe.face)]
-    vectors = embedder.extract(shown, probe=True, hurry=setting.alone)
-    embedding = cohort.pool(vectors, [face.quality for face in faces])
-    person = _Person(faces, space, embedding, _mean_crop(faces))
+    made = embedder.extract(shown, probe=True, hurry=setting.alone)
+    qualities = [face.quality for face in faces]
+    person = _Person(
+        faces,
+        space,
+        cohort.pool(made.vectors, qualities),
+        str(embedder.map_space),
+        None if made.maps is None else cohort.weighted_mean(made.maps, qualities),
+        _mean_crop(faces),
+    )
     pruner = Pruner(setting, faces)
     by_method = _by_dwt_pca if setting.options.method == "dwt-pca" else _by_embedding
     return pruner.report(by_method(setting, person, pruner))
@@ -53,13 +66,31 @@ def _by_embedding(setting: Setting, person: _Person, pruner: Pruner) -> Ranking:
     score = _embedding_scores(setting, person, face_ids, subject_ids)
     scores = {"embedding": score}
     quality = max((face.quality for face in person.faces), key=lambda it: it.sharpness)
-    if setting.options.method == "fused" and fusion.share(quality):
+    fused = setting.options.method == "fused"
+    if fused and fusion.share(quality):
         scores["dwt-pca"] = _dwt_pca_scores(setting, person.crop, face_ids)
         score = fusion.fuse(score, scores["dwt-pca"], quality)
+    detail = setting.fitted(detail_recipe(person.space, person.map_space)) if fused else None
+    if detail is not None:
+        near = _leading(score, subject_ids, max(setting.options.top + _IN_REACH, _LEAST_IN_REACH))
+        face_ids, subject_ids, score = face_ids[near], subject_ids[near], score[near]
+        scores = {method: values[near] for method, values in scores.items()}
+        scores["detail"] = _bonuses(setting, detail, person, face_ids)
+        score = score + detail.completed(scores["detail"], scores["embedding"])
     candidates = setting.best_subjects(face_ids, subject_ids, score, scores)
     if "dwt-pca" not in scores:
         _show(candidates, "dwt-pca", _dwt_pca_scores(setting, person.crop, _ids(candidates)[0]))
-    return Ranking(candidates, shortlist, strangers=stand_ins.by_embedding(setting, person.space))
+    strangers = stand_ins.by_embedding(setting, person.space, person.map_space, detail)
+    return Ranking(candidates, shortlist, strangers=strangers)
+
+
+def _leading(score: Floats, subject_ids: Ids, count: int) -> Ids:
+    """Return the rows that score at least as well as the best face of the `count`th subject."""
+    order = np.argsort(-score)
+    firsts = np.sort(np.unique(subject_ids[order], return_index=True)[1])
+    if len(firsts) <= count:
+        return order
+    return np.flatnonzero(score >= score[order[firsts[count - 1]]])
 
 
 def _by_dwt_pca(setting: Setting, person: _Person, pruner: Pruner) -> Ranking:
@@ -102,6 +133,15 @@ def _embedding_scores(setting: Setting, person: _Person, face_ids: Ids, subject_
     if data and (others := setting.fitted(cohort_recipe(person.space))):
         scores[rows] = others.scores(person.embedding, templates.stack(data), subject_ids[rows])
     return scores
+
+
+def _bonuses(setting: Setting, detail: Detail, person: _Person, face_ids: Ids) -> Floats:
+    bonuses = np.full(len(face_ids), np.nan, np.float32)
+    rows, data = setting.stored(person.map_space, face_ids)
+    if data and person.map is not None:
+        projected = detail.project(np.vstack([person.map, templates.stack(data, np.uint8)]))
+        bonuses[rows] = detail.bonuses(projected[0], projected[1:])
+    return bonuses
 
 
 def _dwt_pca_scores(setting: Setting, crop: Pixels, face_ids: Ids) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
-from facegallery.features import cohort, dwt_pca
+from facegallery.features import cohort, detail, dwt_pca
 from facegallery.store import galleries, templates
 from facegallery.store.galleries import Gallery
 from facegallery.store.store import Store
@@ -52,6 +52,19 @@ def cohort_recipe(space: str) -> Recipe[cohort.Cohort]:
         return cohort.Cohort.fit(templates.stack(data), owners).arrays() if data else None
 
     return Recipe(space, make, cohort.Cohort.from_arrays)
+
+
+def detail_recipe(space: str, map_space: str) -> Recipe[detail.Detail]:
+    """Return the recipe of the components that re-rank; they are dropped with the cohort."""
+
+    def make(connection: Connection, gallery: Gallery) -> Arrays | None:
+        if gallery.subject_count < detail.MIN_PEOPLE:
+            return None
+        owners, data = templates.sample(connection, gallery.id, map_space, detail.SAMPLE_SIZE)
+        fitted = detail.Detail.fit(templates.stack(data, np.uint8), owners) if data else None
+        return fitted and fitted.arrays()
+
+    return Recipe(f"{space}/detail", make, detail.Detail.from_arrays)
 
 
 def _make_basis(connection: Connection, gallery: Gallery) -> Arrays | None:

@@ -1,5 +1,6 @@
 """Searches sampled gallery faces as if they were strangers, to learn what a score means."""
 
+from collections.abc import Iterator
 from typing import Literal, cast
 
 import numpy as np
@@ -7,9 +8,10 @@ from sqlalchemy import Connection
 
 from facegallery.core.types import Floats, Ids
 from facegallery.features.cohort import Cohort
+from facegallery.features.detail import Detail
 from facegallery.features.dwt_pca import SAMPLE_SIZE, Basis
 from facegallery.features.strangers import MIN_PEOPLE, Strangers
-from facegallery.pipeline.fits import BASIS, Arrays, Recipe, cohort_recipe
+from facegallery.pipeline.fits import BASIS, Arrays, Recipe, cohort_recipe, detail_recipe
 from facegallery.pipeline.ranking import Setting
 from facegallery.store import templates
 from facegallery.store.galleries import Gallery
@@ -21,18 +23,29 @@ _BLOCK = 256
 _FOLDS = 4
 
 
-def by_embedding(setting: Setting, space: str) -> Strangers | None:
-    """Return strangers' best scores under the gallery's present cohort."""
+def by_embedding(
+    setting: Setting, space: str, map_space: str, detail: Detail | None
+) -> Strangers | None:
+    """Return strangers' best scores under the gallery's present cohort, and its detail if given."""
     cohort = setting.fitted(cohort_recipe(space))
     if cohort is None:
         return None
 
     def make(connection: Connection, gallery: Gallery) -> Arrays | None:
-        subjects, data = templates.sample(connection, gallery.id, space, _REFERENCE)
-        best = _best_embedding_scores(cohort, templates.stack(data), subjects)
+        face_ids, subjects, data = templates.sample_faces(connection, gallery.id, space, _REFERENCE)
+        trials = list(_trials(cohort, templates.stack(data), subjects))
+        if detail is not None:
+            involved = np.unique(np.concatenate([rows for rows, _ in trials]))
+            projected = _projected(connection, detail, map_space, face_ids, involved)
+            for rows, scores in trials:
+                maps = projected[np.searchsorted(involved, rows)]
+                scores[:] += detail.completed(detail.bonuses(maps[0], maps[1:]), scores)
+        best = np.array([scores.max(initial=-np.inf) for _, scores in trials], np.float32)
         return Strangers(np.sort(best), len(subjects)).arrays()
 
-    return setting.fitted(Recipe(f"{space}/strangers", make, Strangers.from_arrays))
+    # The number changes with the scoring, so that rates stored under an older one are not used.
+    parent = space if detail is None else detail_recipe(space, map_space).space
+    return setting.fitted(Recipe(f"{parent}/strangers-2", make, Strangers.from_arrays))
 
 
 def by_dwt_pca(setting: Setting) -> Strangers | None:
@@ -59,9 +72,9 @@ def by_dwt_pca(setting: Setting) -> Strangers | None:
     return setting.fitted(Recipe(f"{BASIS.space}/strangers-{metric}", make, Strangers.from_arrays))
 
 
-def _best_embedding_scores(cohort: Cohort, vectors: Floats, subjects: Ids) -> Floats:
+def _trials(cohort: Cohort, vectors: Floats, subjects: Ids) -> Iterator[tuple[Ids, Floats]]:
+    """Yield each stand-in's row followed by its nearest other people's, and its scores for them."""
     rows = np.sort(np.unique(subjects, return_index=True)[1])[:_STAND_INS]
-    best = []
     for start in range(0, len(rows), _BLOCK):
         block = rows[start : start + _BLOCK]
         for row, cosines in zip(block, vectors[block] @ vectors.T, strict=True):
@@ -69,5 +82,17 @@ def _best_embedding_scores(cohort: Cohort, vectors: Floats, subjects: Ids) -> Fl
             near = np.argpartition(-cosines, min(_NEAREST, len(cosines) - 1))[:_NEAREST]
             near = near[np.isfinite(cosines[near])]
             scores = cohort.scores(vectors[row], vectors[near], subjects[near], subjects[row])
-            best.append(scores.max(initial=-np.inf))
-    return np.array(best, np.float32)
+            yield np.r_[row, near], scores
+
+
+def _projected(
+    connection: Connection, detail: Detail, map_space: str, face_ids: Ids, rows: Ids
+) -> Floats:
+    """Return the projected maps of these rows' faces; NaN for a face without one."""
+    projected = np.full((len(rows), detail.axes.shape[1]), np.nan, np.float32)
+    for start in range(0, len(rows), _BLOCK):
+        wanted = face_ids[rows[start : start + _BLOCK]].tolist()
+        if maps := templates.of_faces(connection, map_space, wanted):
+            places = [start + wanted.index(face_id) for face_id in maps]
+            projected[places] = detail.project(templates.stack(list(maps.values()), np.uint8))
+    return projected

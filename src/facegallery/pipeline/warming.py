@@ -23,7 +23,7 @@ def warm_models(store: Store, analyst: Analyst) -> None:
     with store.db.read() as connection:
         models = {gallery.model for gallery in galleries.every(connection)}
     for model in models or [DEFAULT_MODEL]:
-        analyst.embedder(model)
+        analyst.embedder(model).warm()
     photo = decode(_BLANK)
     with suppress(PhotoError):
         analyst.finder.at(photo, _EYES)

@@ -132,7 +132,14 @@ def changes_since(connection: Connection, gallery_id: int, space: str, revision:
 def sample(
     connection: Connection, gallery_id: int, space: str, size: int
 ) -> tuple[Ids, list[bytes]]:
-    """Return the subjects and templates of at most `size` faces.
+    """Return the subjects and templates of the faces that `sample_faces` draws."""
+    return sample_faces(connection, gallery_id, space, size)[1:]
+
+
+def sample_faces(
+    connection: Connection, gallery_id: int, space: str, size: int
+) -> tuple[Ids, Ids, list[bytes]]:
+    """Return the ids, subjects and templates of at most `size` faces.
 
     Taking the lowest digests is as good as drawing at random, and gives the same sample
     in whatever order the photos were enrolled.
@@ -146,9 +153,10 @@ def sample(
     else:
         has_it = in_space.where(templates.c.face_id == faces.c.id).exists()
         lowest = lowest.where(faces.c.gallery_id == gallery_id, has_it)
-    rows = connection.execute(lowest).all()
-    data = of_faces(connection, space, [row.id for row in rows])
-    return np.array([row.subject_id for row in rows], np.int64), [data[row.id] for row in rows]
+    rows = [tuple(row) for row in connection.execute(lowest)]
+    face_ids, subject_ids = np.array(rows, np.int64).reshape(-1, 2).T
+    data = of_faces(connection, space, face_ids.tolist())
+    return face_ids, subject_ids, [data[face_id] for face_id, _ in rows]
 
 
 def stack(data: Sequence[bytes], dtype: DTypeLike = np.float32) -> NDArray[Any]:

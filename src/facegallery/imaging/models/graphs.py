@@ -164,12 +164,15 @@ class ByteGraph(FloatGraph):
         return _Tensor("", scale, round(-low / scale))
 
 
-def resnet(graph: FloatGraph, layers: Sequence[Layer]) -> str:
-    """Add the embedding network, and return the name of its (n, 128) output."""
+def resnet(graph: FloatGraph, layers: Sequence[Layer]) -> list[str]:
+    """Add the embedding network, and name its outputs: vectors (n, 128) and maps (n, 64, 8, 8).
+
+    The map is the skip of the eighth block, which is halfway through.
+    """
     stem, *convolutions, dense = layers
     x = graph.first(stem)
     x = replace(x, name=graph.node("MaxPool", x.name, kernel_shape=[3, 3], strides=[2, 2]))
-    side = 35
+    side, skips = 35, []
     for one, two in zip(convolutions[::2], convolutions[1::2], strict=True):
         if one.stride == 2 and side == 4:
             # One pixel is left, so only the kernel's centre meets anything but padding.
@@ -177,7 +180,7 @@ def resnet(graph: FloatGraph, layers: Sequence[Layer]) -> str:
         y = graph.conv(graph.conv(x, one), two, relu=False)
         if one.stride == 2:
             # dlib pads the smaller operand of a sum with zeros.
-            x = graph.halve(x)
+            skips.append(x := graph.halve(x))
             filters, channels = one.weights.shape[:2]
             if filters > channels:
                 x = graph.pad(x, channels=filters - channels)
@@ -186,7 +189,8 @@ def resnet(graph: FloatGraph, layers: Sequence[Layer]) -> str:
             side //= 2
         x = graph.add(y, x)
     pooled = graph.node("GlobalAveragePool", graph.floats(x))
-    return graph.node("Flatten", graph.node("Conv", pooled, dense.weights))
+    vectors = graph.node("Flatten", graph.node("Conv", pooled, dense.weights))
+    return [vectors, graph.floats(skips[1])]
 
 
 def mmod(graph: FloatGraph, layers: Sequence[Layer]) -> str:

@@ -15,7 +15,7 @@ DIM = 128
 RANGES = Path(__file__).with_name("resnet_ranges.json")  # from benchmarks/calibrate.py
 MAX_DRIFT = 0.08  # from the float result, where 0.6 separates people
 
-_GRAPH_VERSION = 1  # raise it when the conversion or the test chips change
+_GRAPH_VERSION = 2  # raise it when the conversion or the test chips change
 
 _log = logging.getLogger(__name__)
 
@@ -57,8 +57,8 @@ def _graph(models: ModelStore, ranges: str | None) -> bytes:
         from facegallery.imaging.models import dlib_file, graphs
 
         graph = graphs.FloatGraph() if ranges is None else graphs.ByteGraph(json.loads(ranges))
-        output = graphs.resnet(graph, dlib_file.read_layers(models.path("dlib-resnet")))
-        return graph.serialise([output], CHIP)
+        outputs = graphs.resnet(graph, dlib_file.read_layers(models.path("dlib-resnet")))
+        return graph.serialise(outputs, CHIP)
 
     key = short_digest(models.digest("dlib-resnet"), _GRAPH_VERSION, ranges)
     return models.prepared(f"resnet-{key}", convert)
