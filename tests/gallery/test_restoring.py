@@ -80,8 +80,10 @@ def test_erasures_outlive_the_database(runtime, store, orl, saved, loss):
         with Runtime(runtime.settings) as fresh:  # as a server that restarts by itself would
             galleries.create(fresh.store, ACTOR, "default")
             retention.keep_house(fresh.store)
-    elif loss != "deleted":
-        path.write_bytes(data[:-40960] + bytes(40960) if loss == "holed" else b"rot" * 9999)
+    elif loss == "holed":  # near the start, since the last pages may be free ones
+        path.write_bytes(data[:40960] + bytes(40960) + data[81920:])
+    elif loss == "overwritten":
+        path.write_bytes(b"rot" * 9999)
 
     assert len(restore(runtime.settings, saved).erasures_repeated) == 1
 

@@ -5,9 +5,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from facegallery.gallery import held
+from facegallery.gallery import backups, held
 from facegallery.gallery.access import Role
+from facegallery.runtime import recovery
 from facegallery.store import archive, audit
+from facegallery.store.holds import HeldError
 from tests.traces import piece, problems, traces
 from tests.web import casework
 from tests.web.casework import ok
@@ -172,6 +174,50 @@ def test_a_held_case_keeps_a_candidate_that_was_merged(store, chief, named, orl)
     page = chief.pages.get(lineup.path).text
     assert "rased since" not in page and "dropped in a merge" in page
     assert post(chief, "erasures", "subject", 4).json["code"] == "legal_hold"
+
+
+def restore(runtime, path):
+    with archive.opened(path) as opened:
+        recovery.restore(runtime.settings, "system", opened, ())
+
+
+@pytest.mark.both_modes
+def test_a_restore_takes_no_step_of_casework_from_a_held_case(runtime, chief, named, orl, tmp_path):
+    case = casework.open_case(chief)
+    lineup = casework.search(runtime.store, chief, case, orl["sample-33"][1])
+    handle = lineup.sheet(chief)["candidates"][0]["handle"]
+    ok(post(chief, "holds", "case", 1))
+    steps = (
+        lambda: casework.edit(chief, case, {"id": 1}, face=1),
+        lambda: casework.assess(chief, case, 2),
+        lambda: lineup.note(chief, handle),
+        lambda: chief.api.delete(f"{lineup.api}/review"),
+        lambda: lineup.start(chief),
+        lambda: chief.api.post(f"/api/v1{case}/ranked", json={"reason": "Urgent."}),
+        lambda: lineup.lock(chief),
+    )
+    for number, step in enumerate(steps):
+        backups.save(runtime.store, "system", tmp_path / f"{number}.zip")
+        ok(step())
+        with pytest.raises(HeldError):
+            restore(runtime, tmp_path / f"{number}.zip")
+    backups.save(runtime.store, "system", tmp_path / "whole.zip")
+    restore(runtime, tmp_path / "whole.zip")
+    assert lineup.sheet(chief)["standing"] == "awaiting verification"
+
+
+@pytest.mark.both_modes
+def test_a_restore_makes_nobody_blind_again(runtime, chief, named, orl, tmp_path):
+    lineup, other = (
+        casework.search(runtime.store, chief, casework.open_case(chief), it)
+        for it in orl["sample-33"][1:3]
+    )
+    other.conclude(chief)
+    backups.save(runtime.store, "system", tmp_path / "backup.zip")
+    assert lineup.conclude(chief)["reviews"][0]["blind"]
+    casework.search(runtime.store, chief, lineup.case, orl["sample-33"][3]).conclude(chief)
+    restore(runtime, tmp_path / "backup.zip")
+    assert not lineup.conclude(chief)["reviews"][0]["blind"]
 
 
 def test_a_supervisor_holds_only_what_they_reach(chief, person, named):

@@ -1,7 +1,8 @@
 """Puts a home's records back to a backup, in one write that also repeats the later erasures.
 
 If the home's log has the backup's last entry, the home is a later state of the backup. It then
-keeps its log, accounts, holds and retention dates, so that a restore undoes no revocation.
+keeps its log, accounts, holds and retention dates, so that a restore undoes no revocation, and its
+record of who has seen a search's ranks, so that nobody becomes blind again.
 """
 
 import json
@@ -32,7 +33,15 @@ from facegallery.store.tables.accounts import user_galleries
 from facegallery.store.tables.audit import audit as log
 from facegallery.store.tables.audit import protected
 from facegallery.store.tables.base import counters
-from facegallery.store.tables.cases import case_probes, case_reviews, case_searches
+from facegallery.store.tables.cases import (
+    case_comparisons,
+    case_edits,
+    case_probes,
+    case_reviews,
+    case_searches,
+    case_unblindings,
+    cases,
+)
 from facegallery.store.tables.erasures import erasures
 from facegallery.store.tables.galleries import faces
 
@@ -130,6 +139,7 @@ def _load(connection: Connection, table: Table, rows: Iterable[dict[str, Any]]) 
 
 def _replace_tables(connection: Connection, archive: Archive, later: bool) -> None:
     grants = [row._asdict() for row in connection.execute(select(user_galleries))]
+    unblinded = set(connection.execute(select(case_unblindings)))
     staying = {log.name, "workers", *(_STAYING if later else ())}
     for table in reversed(metadata.sorted_tables):
         if table.name not in staying:
@@ -140,6 +150,11 @@ def _replace_tables(connection: Connection, archive: Archive, later: bool) -> No
             _load(connection, table, (it for it in grants if it["gallery_id"] in there))
         elif table.name not in staying:
             _load(connection, table, archive.rows(table))
+    if later:
+        searches = set(connection.scalars(select(case_searches.c.id)))
+        since = unblinded.difference(connection.execute(select(case_unblindings)))
+        rows = ({"search_id": it, "user_id": user} for it, user in since if it in searches)
+        _load(connection, case_unblindings, rows)
 
 
 def _extent(connection: Connection, hold: Hold) -> list[float]:
@@ -147,13 +162,15 @@ def _extent(connection: Connection, hold: Hold) -> list[float]:
     owner = LABELS[Target(hold.kind)].table
     queries: list[Any] = [select(owner.c.id).where(owner.c.id == hold.target)]
     if hold.kind == Target.CASE:
-        searches = select(func.max(case_searches.c.id)).filter_by(case_id=hold.target)
+        own = (case_probes.c.id, case_edits.c.id, case_edits.c.assessed, case_searches.c.id)
+        steps = (case_reviews.c.id, case_reviews.c.released, case_reviews.c.locked)
+        searches = select(case_searches.c.id).filter_by(case_id=hold.target)
+        reviewed = case_reviews.c.search_id.in_(searches)
         queries += [
-            select(func.max(case_probes.c.id)).filter_by(case_id=hold.target),
-            searches,
-            select(func.max(case_reviews.c.locked))
-            .join(case_searches)
-            .where(case_searches.c.case_id == hold.target),
+            select(cases.c.ranked).filter_by(id=hold.target),
+            *(select(func.max(it)).where(it.table.c.case_id == hold.target) for it in own),
+            *(select(func.max(it)).where(reviewed) for it in steps),
+            select(func.count()).select_from(case_comparisons.join(case_reviews)).where(reviewed),
         ]
     else:
         queries.append(
