@@ -130,6 +130,25 @@ def test_held_files_and_duplicates_are_settled(chief, enrolled, orl):
     assert merged.json["metadata"] == {"merged from": [one["name"]]}
 
 
+def test_subjects_that_are_kept_apart_are_not_proposed_again(chief, enrolled, orl):
+    chief.enrol({"alias/2.pgm": png(orl["sample-01"][0])})
+    chief.enrol({"stranger/1.pgm": orl["sample-33"][0]}, gallery="other")
+    path = f"{API}/galleries/default/duplicates"
+
+    def proposed():
+        chief.api.get(f"{API}/jobs/{chief.api.post(path).json['id']}?wait=60")
+        return [
+            {it["id"] for it in two["subjects"]} for two in chief.api.get(path).json["proposals"]
+        ]
+
+    assert {1, 6} in proposed()
+    for other, status in ((1, 422), (7, 422), (99, 422), (6, 204)):
+        assert (
+            chief.api.post(f"{path}/apart", json={"one": 1, "other": other}).status_code == status
+        )
+    assert {1, 6} not in proposed()
+
+
 class TestWithoutWorkers:
     @pytest.fixture
     def store(self, idle_runtime):

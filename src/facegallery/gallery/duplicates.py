@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from facegallery.core.errors import NotFoundError
+from facegallery.core.errors import InvalidInputError, NotFoundError
 from facegallery.gallery.subjects import Subject, load
 from facegallery.store import audit, galleries, jobs, passes, subjects
 from facegallery.store.passes import DUPLICATES
@@ -81,5 +81,9 @@ def keep_apart(store: Store, actor: str, gallery_id: int, one: int, other: int) 
         job = passes.latest(connection, DUPLICATES, gallery_id)
         if job is None:
             raise NotFoundError("Nobody has looked for duplicates in this gallery.")
+        if [it.gallery_id for it in load(connection, {one, other}).values()] != [gallery_id] * 2:
+            raise InvalidInputError(
+                "Only two different subjects of this gallery can be kept apart."
+            )
         jobs.change(connection, job.id, params={"apart": [*job.params["apart"], [one, other]]})
         audit.record(connection, actor, "duplicates.keep_apart", subjects=[one, other])
