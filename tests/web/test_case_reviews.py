@@ -219,6 +219,18 @@ def test_who_has_seen_the_ranks_of_a_like_search_is_not_called_blind(store, line
     assert not later.conclude(first)["reviews"][0]["blind"]
 
 
+def test_who_was_shown_a_colleagues_search_of_the_photo_is_not_called_blind(
+    lineup, team, chief, orl
+):
+    first, second = team
+    outside = chief.search(orl["sample-02"][1]).json["id"]
+    unrelated = ok(first.search(orl["sample-03"][1]))["id"]
+    assert "sample-03" in first.pages.get(f"/searches/{unrelated}").text
+    lineup.conclude(first)
+    assert "sample-02" in second.pages.get(f"/searches/{outside}").text
+    assert [it["blind"] for it in lineup.conclude(second)["reviews"]] == [True, False]
+
+
 def test_a_list_of_one_gives_away_who_is_first(store, lineup, team, orl):
     first, _ = team
     work.search(store, first, lineup.case, orl["sample-02"][1], top=20)
@@ -259,6 +271,7 @@ def test_a_generated_image_supports_no_conclusion(store, chief, enrolled, orl):
         case = work.open_case(chief)
         edit_id = work.prepare(chief, case, orl["sample-02"][1], **declared)
         lineup = Lineup(store, case, work.submit(chief, case, edit_id))
+        assert lineup.sheet(chief)["edits"][0]["generated"]
         handle = lineup.sheet(chief)["candidates"][0]["handle"]
         ok(lineup.note(chief, handle))
         for refused in (lineup.lock(chief, "limited", handle), lineup.lock(chief, "none")):

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from facegallery.core.errors import InvalidInputError, NotFoundError
 from facegallery.core.limits import MAX_NAME_LENGTH
@@ -92,6 +92,13 @@ def holder(store: Store, secret: str) -> Account | None:
 
 def is_own(store: Store, account: Account, actor: str) -> bool:
     """Say whether an actor is this account, or one of its tokens."""
-    if actor in (account.actor, f"user:{account.id}"):
+    if actor == account.actor:
         return True
-    return any(actor == f"token:{token.id}" for token in every(store, account.id))
+    with store.db.read() as connection:
+        return actor in actors(connection, account.id)
+
+
+def actors(connection: Connection, user_id: int) -> list[str]:
+    """Return every name under which the audit log knows an account."""
+    theirs = connection.scalars(select(tokens.c.id).where(tokens.c.user_id == user_id))
+    return [f"user:{user_id}", *(f"token:{it}" for it in theirs)]

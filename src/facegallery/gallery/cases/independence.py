@@ -3,10 +3,11 @@
 from sqlalchemy import CompoundSelect, Connection, Select, select, union
 
 from facegallery.core.casework import Stage
+from facegallery.gallery import tokens
 from facegallery.gallery.access import Account, Role
 from facegallery.gallery.cases.lineups import Lineup
 from facegallery.store.jobs import SEARCH
-from facegallery.store.tables.accounts import tokens
+from facegallery.store.tables.audit import audit
 from facegallery.store.tables.cases import (
     case_edits,
     case_jobs,
@@ -56,6 +57,7 @@ def has_seen_ranks(connection: Connection, account: Account, lineup: Lineup) -> 
     return (
         bool(connection.scalar(shown.limit(1)))
         or _searched_outside(connection, account, lineup)
+        or _was_shown_outside(connection, account, lineup)
         or _had_shorter_list(connection, account, lineup)
     )
 
@@ -78,20 +80,33 @@ def _had_shorter_list(connection: Connection, account: Account, lineup: Lineup) 
 
 
 def _searched_outside(connection: Connection, account: Account, lineup: Lineup) -> bool:
-    """Say whether this person's tokens searched the gallery for the same file, outside any case."""
-    theirs = connection.scalars(select(tokens.c.id).where(tokens.c.user_id == account.id))
-    searched = (
+    """Say whether this person searched the gallery for the same file, outside any case."""
+    theirs = jobs.c.actor.in_(tokens.actors(connection, account.id))
+    return connection.scalar(_outside(lineup).where(theirs).limit(1)) is not None
+
+
+def _was_shown_outside(connection: Connection, account: Account, lineup: Lineup) -> bool:
+    """Say whether this person opened such a search of somebody else's, as a supervisor may."""
+    views = select(audit.c.id).where(
+        audit.c.actor.in_(tokens.actors(connection, account.id)),
+        audit.c.action.in_(["search.view", "lips.view"]),
+        audit.c.details.contains(jobs.c.id),
+    )
+    return connection.scalar(_outside(lineup).where(views.exists()).limit(1)) is not None
+
+
+def _outside(lineup: Lineup) -> Select[str]:
+    """Select the searches, outside any case, of the same gallery for any of the same originals."""
+    return (
         select(jobs.c.id)
         .join_from(jobs, job_files)
         .where(
             job_files.c.digest.in_(_originals(lineup)),
             jobs.c.kind == SEARCH,
             jobs.c.gallery_id == lineup.gallery_id,
-            jobs.c.actor.in_([f"token:{it}" for it in theirs]),
             ~select(case_jobs).where(case_jobs.c.job_id == jobs.c.id).exists(),
         )
     )
-    return connection.scalar(searched.limit(1)) is not None
 
 
 def _originals(lineup: Lineup) -> Select[str]:

@@ -49,6 +49,7 @@ class Edit(Made):
 
     probe_id = fields.Integer()
     handle = fields.String(metadata=about("Names this photo in a search's images and marks."))
+    generated = fields.Boolean(metadata=about("If so, its review can only be inconclusive."))
     face = fields.Integer(allow_none=True)
     eyes = fields.List(fields.List(fields.Float()), allow_none=True)
     pending = fields.Boolean()
@@ -61,6 +62,7 @@ class Edit(Made):
     assessed = fields.Float(allow_none=True)
 
 
+# APIFlask registers a shape twice if it meets it nested before it is answered whole.
 class ChangedEdit(Edit):
     """An edit that was just made or assessed."""
 
