@@ -11,8 +11,8 @@ from tests.damage import painted, speckle
 PHOTO = photos.portrait(400).crop((0, 0, 400, 300))
 PAGE = """{% extends "shell.html" %}{% block body %}
 {% import "macros/forms.html" as forms %}{% import "macros/brush.html" as brush %}
-<main><form>{{ forms.dropzone("probes", "Probes", "") if not options }}
-{{ forms.input("mask", "Mask", type="file") }}{{ brush.brush(**options) }}</form></main>
+<main><form>{{ forms.input("mask", "Mask", type="file") }}
+{{ brush.brush("/stored", size, turn) }}</form></main>
 {% endblock %}"""
 
 
@@ -20,16 +20,16 @@ PAGE = """{% extends "shell.html" %}{% block body %}
 def sheet(app, browse):
     """Open a form with the brush, under the real content policy."""
 
-    def open_form(**options):
+    def open_form(turn):
         with app.test_request_context():
-            html = render_template_string(PAGE, options=options)
+            html = render_template_string(PAGE, size=PHOTO.size, turn=turn)
         name = "Content-Security-Policy"
         headers = {name: app.test_client().get("/sign-in").headers[name]}
         page = browse()
         page.route(
             "**/form", lambda it: it.fulfill(body=html, headers=headers, content_type="text/html")
         )
-        turned = photos.saved(PHOTO.resize((200, 150)).rotate(-90, expand=True))
+        turned = photos.saved(PHOTO.resize((200, 150)).rotate(-turn, expand=True))
         page.route("**/stored", lambda it: it.fulfill(body=turned, content_type="image/jpeg"))
         page.goto("/form")
         return page
@@ -57,10 +57,8 @@ def middle(mask):
     return np.argwhere(mask).mean(axis=0)[::-1] / PHOTO.size
 
 
-def test_it_paints_erases_and_undoes_over_the_chosen_photo_as_shown(sheet, inspect):
-    page = sheet()
-    photo = {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": photos.with_orientation(PHOTO, 6)}
-    page.get_by_label("Choose files").set_input_files(photo)
+def test_it_paints_erases_and_undoes(sheet, inspect):
+    page = sheet(turn=0)
     page.get_by_text("Paint over").click()
     stroke(page, (0.3, 0.5), (0.7, 0.5))
     first = sent(page)
@@ -71,14 +69,10 @@ def test_it_paints_erases_and_undoes_over_the_chosen_photo_as_shown(sheet, inspe
     assert sent(page)[150, [150, 200, 250]].tolist() == [True, False, True]
     page.get_by_role("button", name="Undo").click()
     assert (sent(page) == first).all()
-    # A mask belongs to one photo.
-    page.get_by_label("Choose files").set_input_files(photo)
-    expect(page.locator(".brush")).to_be_hidden()
-    expect(page.locator("[name=mask]")).to_have_value("")
 
 
 def test_a_reduced_and_turned_picture_gives_a_mask_of_the_original(sheet):
-    page = sheet(src="/stored", size=PHOTO.size, turn=90)
+    page = sheet(turn=90)
     page.get_by_text("Paint over").click()
     stroke(page, (0.2, 0.1), (0.2, 0.1))
     assert middle(sent(page)) == pytest.approx((0.1, 0.8), abs=0.01)

@@ -139,11 +139,12 @@ def test_eyes_and_a_mask_are_placed_on_a_turned_photo(browse, inspect, chief, en
 
     page.get_by_label("Suitable for comparison").check()
     press(page, "Record suitability")
-    page.locator("[data-brush] summary").click()
-    canvas = page.locator("[data-brush] canvas")
+    page.locator(".brush summary").click()
+    canvas = page.locator(".brush canvas")
     side = canvas.bounding_box()["width"]
     canvas.click(position={"x": 132 / 264 * side, "y": 215 / 264 * side})
     expect(page.get_by_text("The painted mask will be sent")).to_be_visible()
+    inspect(page, "case-brush")
     press(page, "Search")
     page.get_by_text("Hidden pixels were generated").click()
     expect(page.get_by_alt_text("Generated repair")).to_be_visible()

@@ -1,4 +1,5 @@
 import io
+import json
 
 import pytest
 from PIL import Image
@@ -29,6 +30,9 @@ def test_the_api_gives_both_lips_and_each_step(chief, search):
             assert Image.open(io.BytesIO(picture.data)).width == 640
     for missing in ("0/1", "2/1", "1/0", "1/4", "1/1/probe-1/lip", "1/1/candidate/other"):
         assert chief.api.get(f"{address[:-3]}{missing}").status_code == 404
+    views = chief.api.get("/api/v1/audit?action=lips.view&limit=1000").json["rows"]
+    logged = [json.loads(it["details"]).get("step") for it in reversed(views)]
+    assert logged == [None, *found["steps"] * 2]
 
 
 def test_each_face_of_a_photo_and_each_pooled_photo_has_its_own_lip(chief, search):

@@ -6,7 +6,7 @@ from math import isnan
 
 from facegallery.core.errors import NotFoundError
 from facegallery.core.results import Candidate
-from facegallery.features.lips import chain, texture
+from facegallery.features.lips import chain, pictures, texture
 from facegallery.features.lips.lip import Lip
 from facegallery.features.lips.template import CODEBOOK, PICTURE_SPACE, probe_role
 from facegallery.gallery.searches import Search
@@ -48,6 +48,14 @@ class Comparison:
         """The measurements of each lip."""
         return [_measure(name, lip) for name, lip in self.lips.items()]
 
+    def png(self, side: str, step: str) -> bytes:
+        """Return the picture of one step of one lip."""
+        if side not in self.lips or step not in pictures.STEPS:
+            raise NotFoundError(
+                f"The sides are {', '.join(self.lips)}, and the steps {', '.join(pictures.STEPS)}."
+            )
+        return pictures.png(self.lips[side], step)
+
 
 def compare(store: Store, search: Search, finding: int, rank: int) -> Comparison:
     """Return the lips of a finding and of its candidate at a rank. Both count from 1.
@@ -67,16 +75,16 @@ def compare(store: Store, search: Search, finding: int, rank: int) -> Comparison
     with store.db.read() as connection:
         files = attachments.of_job(connection, search.id)
         stored = templates.of_faces(connection, PICTURE_SPACE, [candidate["face_id"]])
-    pictures = {
+    pngs = {
         f"probe-{position}": store.files.read(files[role])
         for position in found["probes"]
         if f"probe-{position}" in files
         for role in fnmatch.filter(files, probe_role(position, number))
     }
-    if not (pictures and stored):
+    if not (pngs and stored):
         raise NotFoundError("A photo of this comparison has been erased.")
-    pictures[CANDIDATE] = stored[candidate["face_id"]]
-    return Comparison(rank, candidate, {name: Lip.from_png(it) for name, it in pictures.items()})
+    pngs[CANDIDATE] = stored[candidate["face_id"]]
+    return Comparison(rank, candidate, {name: Lip.from_png(it) for name, it in pngs.items()})
 
 
 def _measure(name: str, lip: Lip) -> Side:

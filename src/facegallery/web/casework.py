@@ -8,9 +8,9 @@ from flask import Response, send_file
 from facegallery.gallery.cases import files, lineups, probes, sheets
 from facegallery.web import inputs
 from facegallery.web.context import account, log, store
+from facegallery.web.downloads import attachment
 from facegallery.web.submissions import photo_bytes
 
-PAGE_WAIT_SECONDS = 2
 READERS = files.WORKERS + files.OVERSEERS
 SEARCH = "/cases/<int:case_id>/searches/<int:search_no>"
 
@@ -73,9 +73,7 @@ def report(case_id: int) -> Response:
     """Answer with the PDF report."""
     from facegallery.gallery.cases.report import export
 
-    response = Response(export(store(), account(), case_id), mimetype="application/pdf")
-    response.headers.set("Content-Disposition", "attachment", filename=f"case-{case_id}.pdf")
-    return response
+    return attachment(f"case-{case_id}.pdf", export(store(), account(), case_id), "application/pdf")
 
 
 def bundle(case_id: int) -> Response:

@@ -1,6 +1,6 @@
 """Answers with files to save."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from flask import Response
 
@@ -10,9 +10,9 @@ from facegallery.web import scope
 from facegallery.web.context import log, store
 
 
-def csv_file(name: str, header: Sequence[str], rows: Iterable[Iterable[object]]) -> Response:
-    """Stream a table that is safe to open in a spreadsheet. The caller logs the export."""
-    response = Response(csv_lines(header, rows), mimetype="text/csv")
+def attachment(name: str, body: bytes | Iterable[str], mimetype: str) -> Response:
+    """Answer with bytes or a stream of lines, to be saved under this name. The caller logs it."""
+    response = Response(body, mimetype=mimetype)
     response.headers.set("Content-Disposition", "attachment", filename=name)
     return response
 
@@ -21,5 +21,5 @@ def batch_results(batch_id: str) -> Response:
     """Export what became of each file of a batch."""
     batch = scope.batch(batch_id)
     log("batch.export", job=batch.id)
-    rows = batches.every_result(store(), batch.id)
-    return csv_file(f"batch-{batch.id}.csv", batches.RESULT_COLUMNS, rows)
+    lines = csv_lines(batches.RESULT_COLUMNS, batches.every_result(store(), batch.id))
+    return attachment(f"batch-{batch.id}.csv", lines, "text/csv")

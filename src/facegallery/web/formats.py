@@ -34,6 +34,15 @@ def counted(number: int, noun: str = "") -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}" if noun else f"{number:,}"
 
 
+def score(value: float) -> str:
+    """Spell a similarity.
+
+    >>> score(0.6204), score(-0.0002)
+    ('0.620', '0.000')
+    """
+    return f"{value:z.3f}"
+
+
 def spelt(details: str) -> str:
     """Spell an audit entry's details, and only the start of a long list."""
     try:
@@ -55,7 +64,7 @@ def install(app: Flask) -> None:
     app.jinja_env.undefined = StrictUndefined
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.filters.update(
-        moment=moment, duration=duration, counted=counted, one_in=one_in, spelt=spelt
+        moment=moment, duration=duration, counted=counted, one_in=one_in, score=score, spelt=spelt
     )
     app.jinja_env.globals["casework"] = casework
     app.jinja_env.globals.update(

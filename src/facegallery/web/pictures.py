@@ -16,6 +16,7 @@ from facegallery.core.types import Box
 from facegallery.gallery.pictures import drawn
 from facegallery.gallery.subjects import Record
 from facegallery.web.context import account, store
+from facegallery.web.downloads import attachment
 
 MAX_SIDE = 4096
 _ADDRESS_SECONDS = 3600
@@ -45,13 +46,11 @@ def jpeg(digest: str, *, side: int, box: Box | None = None, turn: int = 0) -> Re
 
 def original(record: Record) -> Response:
     """Answer with an enrolled file, byte for byte. The caller checks access and logs."""
-    response = Response(store().files.read(digest_of(record)), mimetype="application/octet-stream")
     # Never shown in place: the bytes are a stranger's, and might also read as a page.
     suffix = record.path.rpartition(".")[2].lower()
     plain = suffix.isascii() and suffix.isalnum() and len(suffix) <= 4
     name = f"photo-{record.id}.{suffix if plain else 'bin'}"
-    response.headers.set("Content-Disposition", "attachment", filename=name)
-    return response
+    return attachment(name, store().files.read(digest_of(record)), "application/octet-stream")
 
 
 def digest_of(record: Record) -> str:

@@ -5,16 +5,16 @@ import zipfile
 from collections.abc import Mapping
 from typing import Any
 
-from flask import Response, send_file
+from flask import Response
 from marshmallow import fields
 
-from facegallery.core.errors import ForbiddenError, InvalidInputError
+from facegallery.core.errors import InvalidInputError
 from facegallery.core.reconstruction import BUILT_IN, FITS, FORMATS, KIND, Original, ShapeOptions
-from facegallery.gallery import reconstructions, tokens
-from facegallery.gallery.access import Role
+from facegallery.gallery import reconstructions
 from facegallery.gallery.reconstructions import Reconstruction
 from facegallery.web import inputs, scope, submissions
-from facegallery.web.context import account, actor, log, store
+from facegallery.web.context import actor, log, store
+from facegallery.web.downloads import attachment
 from facegallery.web.inputs import ID, about, upload
 
 _FACE = "`center`, `largest` or a number; needed if `{}` has several prominent faces."
@@ -68,8 +68,7 @@ def find(job_id: str, *, wait: float = 0) -> Reconstruction:
     for photo in found.photos.values():
         if photo["gallery_id"] is not None:
             scope.gallery(photo["gallery_id"])
-    if not (account().holds(Role.SUPERVISOR) or tokens.is_own(store(), account(), found.actor)):
-        raise ForbiddenError("A reconstruction is shown only to who made it, and to supervisors.")
+    scope.check_maker(found.actor, "reconstruction")
     return reconstructions.get(store(), job_id, wait=wait) if wait and not found.ended else found
 
 
@@ -89,14 +88,13 @@ def download(job_id: str, query: Mapping[str, Any]) -> Response:
     stem = f"estimate-{found.id}{'-neutral' if neutral else ''}"
     name = f"{stem}.{query['format']}"
     files = reconstructions.export(store(), actor(), found, name, neutral=neutral)
-    body = io.BytesIO(files[name])
-    if len(files) > 1:
-        name, body = f"{stem}.zip", io.BytesIO()
-        with zipfile.ZipFile(body, "w", zipfile.ZIP_DEFLATED) as archive:
-            for member, data in files.items():
-                archive.writestr(member, data)
-        body.seek(0)
-    return send_file(body, "application/octet-stream", as_attachment=True, download_name=name)
+    if len(files) == 1:
+        return attachment(name, files[name], "application/octet-stream")
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for member, data in files.items():
+            archive.writestr(member, data)
+    return attachment(f"{stem}.zip", packed.getvalue(), "application/octet-stream")
 
 
 def _original(form: Mapping[str, Any], file: str, face: str) -> Original | None:

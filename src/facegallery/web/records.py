@@ -1,14 +1,13 @@
-"""The audit log, erasure, holds and backup, in the same way for the pages and the API."""
+"""Erasure, holds and backup, in the same way for the pages and the API."""
 
 from collections.abc import Mapping
-from dataclasses import fields as parts_of
 from typing import Any
 
 from flask import Response, send_file
 from marshmallow import fields, validate
 
 from facegallery.core.erasure import KEEPABLE, Target
-from facegallery.gallery import audit_log, backups, erasure, retention
+from facegallery.gallery import backups, erasure, retention
 from facegallery.gallery.access import Role
 from facegallery.gallery.cases import files
 from facegallery.gallery.paging import Page
@@ -16,30 +15,9 @@ from facegallery.store.holds import Hold
 from facegallery.web import inputs, scope
 from facegallery.web.context import account, actor, log, store
 
-AUDITORS = (Role.AUDITOR,)
 ERASERS = (Role.ADMINISTRATOR,)  # they also set dates, since a date erases
 HOLDERS = (Role.ADMINISTRATOR, Role.SUPERVISOR)
 RECEIPT_READERS = (Role.ADMINISTRATOR, Role.AUDITOR)
-
-
-class AuditFilter(inputs.Form):
-    """Which entries."""
-
-    actor = fields.String(metadata=inputs.about("An account's name, or an actor as logged."))
-    action = fields.String(metadata=inputs.about("Such as `search` or `erase.subject`."))
-    case = fields.Integer(validate=inputs.ID, metadata=inputs.about("A case's id."))
-    since = fields.Date(metadata=inputs.about("The first day, UTC."))
-    until = fields.Date(metadata=inputs.about("The last day, UTC."))
-
-
-class AuditQuery(AuditFilter, inputs.Paging):
-    """Which page of entries."""
-
-
-class AuditExport(AuditFilter):
-    """Which entries, in what form."""
-
-    format = fields.String(load_default="csv", validate=validate.OneOf(audit_log.FORMATS))
 
 
 class _Kept(inputs.Form):
@@ -67,24 +45,6 @@ class NewErasure(NewHold):
     kind = fields.String(
         required=True, validate=validate.OneOf([str(it) for it in Target if it != Target.FILE])
     )
-
-
-def audit_page(query: Mapping[str, Any]) -> Page[audit_log.Entry]:
-    """Return the entries that an `AuditQuery` asks for."""
-    paging = {"after": query.get("after"), "limit": query["limit"]}
-    page = audit_log.page(store(), account(), _filter(query), **paging)
-    if page.rows:
-        log("audit.view", first=page.rows[-1].id, last=page.rows[0].id)
-    return page
-
-
-def audit_export(query: Mapping[str, Any]) -> Response:
-    """Stream the entries that an `AuditExport` asks for."""
-    form = query["format"]
-    lines = audit_log.export(store(), actor(), account(), _filter(query), form)
-    response = Response(lines, mimetype="text/csv" if form == "csv" else "application/jsonl")
-    response.headers.set("Content-Disposition", "attachment", filename=f"audit.{form}")
-    return response
 
 
 def terms(kind: str, target: int) -> retention.Terms:
@@ -135,10 +95,6 @@ def backup() -> Response:
     if manifest.problems:
         name = name.replace(".zip", "-incomplete.zip")
     return send_file(file, "application/zip", as_attachment=True, download_name=name)
-
-
-def _filter(query: Mapping[str, Any]) -> audit_log.Filter:
-    return audit_log.Filter(*(query.get(it.name) for it in parts_of(audit_log.Filter)))
 
 
 def _reached(kind: str, target: int) -> Target:

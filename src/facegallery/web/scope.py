@@ -71,9 +71,14 @@ def search(search_id: str, *, wait: float = 0) -> searches.Search:
     _check(found.gallery_id, "search")
     if found.case_id is not None:
         raise ForbiddenError("This search belongs to a case, and is shown only there.")
-    if not (account().holds(Role.SUPERVISOR) or tokens.is_own(store(), account(), found.actor)):
-        raise ForbiddenError("A search is shown only to who made it, and to supervisors.")
+    check_maker(found.actor, "search")
     return searches.get(store(), search_id, wait=wait) if wait and not found.ended else found
+
+
+def check_maker(actor: str, what: str) -> None:
+    """Refuse what this actor made to anybody else, but for supervisors."""
+    if not (account().holds(Role.SUPERVISOR) or tokens.is_own(store(), account(), actor)):
+        raise ForbiddenError(f"A {what} is shown only to who made it, and to supervisors.")
 
 
 def _check(gallery_id: int | None, what: str) -> None:

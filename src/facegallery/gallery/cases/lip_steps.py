@@ -1,7 +1,6 @@
 """The pictures of a lip comparison within a case, where a candidate is named by its handle."""
 
 from facegallery.core.errors import NotFoundError
-from facegallery.features.lips import pictures
 from facegallery.gallery import lips, searches
 from facegallery.gallery.access import Account
 from facegallery.gallery.cases import candidates, files, lineups
@@ -18,10 +17,6 @@ def picture(
         lineup = lineups.load(connection, case_id, search_id)
         if not lineup.lists_to(account):
             raise NotFoundError("You are shown no such candidate in this search.")
-        face_id = candidates.one(connection, search_id, handle).face_id
+        rank = candidates.one(connection, search_id, handle).rank
         search = searches.read(connection, jobs.get(connection, lineup.job_id))
-    ranks = {it["face_id"]: rank for rank, it in enumerate(search.findings[-1]["candidates"], 1)}
-    found = lips.compare(store, search, len(search.findings), ranks.get(face_id, 0))
-    if side not in found.lips or step not in pictures.STEPS:
-        raise NotFoundError("This comparison has no such side or step.")
-    return pictures.png(found.lips[side], step)
+    return lips.compare(store, search, len(search.findings), rank).png(side, step)

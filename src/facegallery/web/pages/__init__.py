@@ -2,6 +2,8 @@
 
 from apiflask import APIBlueprint
 
+WAIT_SECONDS = 2  # for a job's end, before a page is answered without it
+
 
 def page_blueprint(module: str) -> APIBlueprint:
     """Return the blueprint of a page module, given its `__name__`, and named as its file is."""

@@ -5,7 +5,7 @@ from typing import Any
 from flask import Response, render_template
 
 from facegallery.gallery import audit_log
-from facegallery.web import records
+from facegallery.web import auditing
 from facegallery.web.context import store
 from facegallery.web.guard import allow
 from facegallery.web.navigation import Link
@@ -16,21 +16,21 @@ NAV = [Link("Audit log", "audit.index", 70, "list")]
 
 
 @blueprint.get("/audit")
-@allow(*records.AUDITORS)
-@blueprint.input(records.AuditQuery, "query", arg_name="query")
+@allow(*auditing.AUDITORS)
+@blueprint.input(auditing.AuditQuery, "query", arg_name="query")
 def index(query: dict[str, Any]) -> str:
     """List entries, newest first."""
     return render_template(
         "records/audit.html",
-        page=records.audit_page(query),
+        page=auditing.page(query),
         actions=audit_log.actions(store()),
         wanted={key: it for key, it in query.items() if key not in ("after", "limit")},
     )
 
 
 @blueprint.get("/audit/export")
-@allow(*records.AUDITORS)
-@blueprint.input(records.AuditExport, "query", arg_name="query")
+@allow(*auditing.AUDITORS)
+@blueprint.input(auditing.AuditExport, "query", arg_name="query")
 def export(query: dict[str, Any]) -> Response:
     """Download the entries that pass the filters."""
-    return records.audit_export(query)
+    return auditing.export(query)

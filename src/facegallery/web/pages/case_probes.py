@@ -9,7 +9,7 @@ from facegallery.gallery.cases import files, probes
 from facegallery.web import case_inputs, casework, scope
 from facegallery.web.context import account, store
 from facegallery.web.guard import SEARCHERS, allow
-from facegallery.web.pages import page_blueprint
+from facegallery.web.pages import WAIT_SECONDS, page_blueprint
 
 blueprint = page_blueprint(__name__)
 _PROBE = "/cases/<int:case_id>/probes/<int:probe_id>"
@@ -19,7 +19,7 @@ _PROBE = "/cases/<int:case_id>/probes/<int:probe_id>"
 @allow(*SEARCHERS)
 def show(case_id: int, probe_id: int) -> str:
     """Show a probe's faces and edits, and nothing of any gallery."""
-    probe = casework.probe(case_id, probe_id, wait=casework.PAGE_WAIT_SECONDS)
+    probe = casework.probe(case_id, probe_id, wait=WAIT_SECONDS)
     case = files.get(store(), account(), case_id)
     others = [it for it in probes.every(store(), account(), case_id) if it.id != probe_id]
     return render_template(
@@ -35,7 +35,7 @@ def show(case_id: int, probe_id: int) -> str:
 @allow(*SEARCHERS)
 def progress(case_id: int, probe_id: int) -> ResponseReturnValue:
     """Say that a worker is still at it, or nothing once it is done."""
-    probe = probes.get(store(), account(), case_id, probe_id, wait=casework.PAGE_WAIT_SECONDS)
+    probe = probes.get(store(), account(), case_id, probe_id, wait=WAIT_SECONDS)
     return render_template("cases/progress.html") if probe.busy else ("", 204)
 
 

@@ -8,10 +8,10 @@ from flask.typing import ResponseReturnValue
 from facegallery.gallery import browsing
 from facegallery.gallery.cases import reviews, sheets
 from facegallery.web import case_inputs, casework
-from facegallery.web.casework import PAGE_WAIT_SECONDS, SEARCH
+from facegallery.web.casework import SEARCH
 from facegallery.web.context import account, store
 from facegallery.web.guard import SEARCHERS, allow
-from facegallery.web.pages import page_blueprint
+from facegallery.web.pages import WAIT_SECONDS, page_blueprint
 
 blueprint = page_blueprint(__name__)
 
@@ -20,7 +20,7 @@ blueprint = page_blueprint(__name__)
 @allow(*SEARCHERS)
 def show(case_id: int, search_no: int) -> str:
     """Show the candidates, blind or ranked, and the reviews."""
-    sheet = casework.sheet(case_id, search_no, wait=PAGE_WAIT_SECONDS)
+    sheet = casework.sheet(case_id, search_no, wait=WAIT_SECONDS)
     ranked = sheet.finding["candidates"] if sheet.finding else []
     records = browsing.records(store(), [it["face_id"] for it in ranked])
     return render_template("cases/search.html", case=sheet.case, sheet=sheet, records=records)
@@ -30,7 +30,7 @@ def show(case_id: int, search_no: int) -> str:
 @allow(*SEARCHERS)
 def progress(case_id: int, search_no: int) -> ResponseReturnValue:
     """Say that a search is still running, or nothing once it has ended."""
-    ended = sheets.wait(store(), account(), case_id, search_no, PAGE_WAIT_SECONDS)
+    ended = sheets.wait(store(), account(), case_id, search_no, WAIT_SECONDS)
     return ("", 204) if ended else render_template("cases/progress.html")
 
 

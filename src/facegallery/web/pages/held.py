@@ -10,11 +10,10 @@ from facegallery.web import inputs, scope, viewing
 from facegallery.web.context import actor, store
 from facegallery.web.guard import ENROLLERS, allow
 from facegallery.web.navigation import Link
-from facegallery.web.pages import page_blueprint
+from facegallery.web.pages import WAIT_SECONDS, page_blueprint
 
 blueprint = page_blueprint(__name__)
 GALLERY_TABS = [Link("Held files", "held.index", 30)]
-_WAIT_SECONDS = 3
 
 
 class DecisionForm(inputs.Form, inputs.Decision):
@@ -39,7 +38,7 @@ def decide(batch_id: str, position: int, form: dict[str, Any]) -> ResponseReturn
     """Settle a held file."""
     batch = scope.batch(batch_id)
     if job_id := held.resolve(store(), actor(), batch.id, position, **form):
-        store().jobs.wait(job_id, _WAIT_SECONDS)
+        store().jobs.wait(job_id, WAIT_SECONDS)
     status = held.get(store(), batch.id, position).status
     flash(f"The decision is recorded, and the file is now {status}.")
     return redirect(url_for(".index", gallery_id=batch.gallery_id), 303)

@@ -16,14 +16,13 @@ from facegallery.web import inputs, pictures, reconstructing, viewing
 from facegallery.web.context import store
 from facegallery.web.guard import SEARCHERS, allow
 from facegallery.web.navigation import Link
-from facegallery.web.pages import page_blueprint
+from facegallery.web.pages import WAIT_SECONDS, page_blueprint
 
 blueprint = page_blueprint(__name__)
 NAV = [Link("3D shape", "reconstructions.form", 27, "cube")]
 PHOTO_ACTIONS = [
     Link("3D shape", "reconstructions.form", 40, "cube", when=lambda it: it.kind == Kind.PHOTO)
 ]
-_WAIT_SECONDS = 2
 _MADE = {MESH: "application/json", TEXTURE: "image/jpeg"}
 
 
@@ -62,7 +61,7 @@ def submit(given: dict[str, Any]) -> ResponseReturnValue:
 @allow(*SEARCHERS)
 def show(job_id: str) -> str:
     """Show the head beside its photo, and beside the other photo if there is one."""
-    found = reconstructing.view(job_id, wait=_WAIT_SECONDS)
+    found = reconstructing.view(job_id, wait=WAIT_SECONDS)
     return render_template(
         "reconstructions/show.html", found=found, formats=FORMATS, caution=NOTICE
     )
@@ -72,7 +71,7 @@ def show(job_id: str) -> str:
 @allow(*SEARCHERS)
 def progress(job_id: str) -> ResponseReturnValue:
     """Say that a reconstruction is still running, or nothing once it has ended."""
-    found = reconstructing.find(job_id, wait=_WAIT_SECONDS)
+    found = reconstructing.find(job_id, wait=WAIT_SECONDS)
     if found.ended:
         return "", 204
     return render_template("reconstructions/progress.html", found=found)

@@ -1,4 +1,4 @@
-"""The way into a case's search, and the ranked answers of searches made outside any case."""
+"""The way into a case's search: probes, and the case that they are for."""
 
 from typing import Any
 
@@ -6,19 +6,17 @@ from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from marshmallow import fields
 
-from facegallery.gallery import browsing
 from facegallery.gallery.cases import files
 from facegallery.gallery.cases import probes as case_probes
-from facegallery.web import case_inputs, casework, inputs, scope, submissions, viewing
+from facegallery.web import case_inputs, casework, inputs, scope, submissions
 from facegallery.web.context import account, store
 from facegallery.web.guard import SEARCHERS, allow
 from facegallery.web.navigation import Link
 from facegallery.web.pages import page_blueprint
 
 blueprint = page_blueprint(__name__)
-NAV = [Link("Search", "searches.form", 25, "search")]
+NAV = [Link("Search", "searches.form", 25, "search", also=("answers",))]
 GALLERY_ACTIONS = [Link("Search", "searches.form", 10, "search", "primary")]
-_WAIT_SECONDS = 2
 _RECENT_CASES = 100
 
 
@@ -72,26 +70,3 @@ def _add(case_id: int, probes: dict[str, Any]) -> ResponseReturnValue:
     if others:
         flash(f"{len(others) + 1} probes were added. The others wait in the case and your queue.")
     return redirect(url_for("case_probes.show", case_id=case_id, probe_id=first), 303)
-
-
-@blueprint.get("/searches/<search_id>")
-@allow(*SEARCHERS)
-def show(search_id: str) -> str:
-    """Show each face's candidates beside it."""
-    search = viewing.search(search_id, wait=_WAIT_SECONDS)
-    face_ids = {it["face_id"] for finding in search.findings for it in finding["candidates"]}
-    return render_template(
-        "searches/show.html",
-        search=search,
-        gallery=scope.gallery(search.gallery_id),
-        files=browsing.job_files(store(), search.id),
-        records=browsing.records(store(), face_ids),
-    )
-
-
-@blueprint.get("/searches/<search_id>/progress")
-@allow(*SEARCHERS)
-def progress(search_id: str) -> ResponseReturnValue:
-    """Say that a search is still running, or nothing once it has ended."""
-    search = scope.search(search_id, wait=_WAIT_SECONDS)
-    return ("", 204) if search.ended else render_template("searches/progress.html", search=search)

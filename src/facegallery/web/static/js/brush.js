@@ -1,5 +1,5 @@
 // Paints a mask over a photo, and hands it to the form as a file of the photo's own size.
-import { element } from "./dom.js";
+import { element, toggle } from "./dom.js";
 
 const SHEET = 1200; // the longer side of the canvas on the page
 const PAINT = "#ffd60a";
@@ -36,7 +36,7 @@ function maskOf(strokes, width, height, turn) {
 function brush(root) {
   const part = (selector) => root.querySelector(selector);
   const [form, image, canvas, tip] = [root.closest("form"), ...["img", "canvas", ".brush-tip"].map(part)];
-  const input = form.elements[root.dataset.brush];
+  const input = form.elements.mask;
   const eraser = part("[data-erase]");
   const say = (text) => (part("[role=status]").textContent = text);
   const size = () => part("[data-size]").value / 100;
@@ -60,9 +60,8 @@ function brush(root) {
       return say("What you paint is left out and generated anew. The original is kept as it is.");
     }
     root.dataset.objection = "The mask is still being made. Try again.";
-    const { width = image.naturalWidth, height = image.naturalHeight, turn } = root.dataset;
-    const sideways = turn % 180 && !root.dataset.width;
-    const mask = await maskOf(strokes, +(sideways ? height : width), +(sideways ? width : height), +turn);
+    const { width, height, turn } = root.dataset;
+    const mask = await maskOf(strokes, +width, +height, +turn);
     if (mine !== version) return;
     if (!mask) {
       root.dataset.objection = "The photo is too large to paint on. Clear the mask, or choose a mask file.";
@@ -118,7 +117,7 @@ function brush(root) {
   });
   for (const name of ["pointerup", "pointercancel", "blur"]) canvas.addEventListener(name, () => stroke && hand());
   canvas.addEventListener("keyup", ({ shiftKey }) => stroke && !shiftKey && hand());
-  eraser.addEventListener("click", () => (eraser.ariaPressed = String(eraser.ariaPressed !== "true")));
+  eraser.addEventListener("click", () => toggle(eraser));
   part("[data-wipe]").addEventListener("click", wipe);
   part("[data-undo]").addEventListener("click", () => {
     strokes.pop();
@@ -130,13 +129,12 @@ function brush(root) {
     wipe();
   });
 
-  // The browser applies a photo's EXIF orientation, as the server does.
   image.addEventListener("load", () => {
     const { naturalWidth: width, naturalHeight: height } = image;
     const scale = SHEET / Math.max(width, height);
     Object.assign(canvas, { width: width * scale, height: height * scale });
     part(".brush-sheet").style.setProperty("--shape", width / height);
-    part(".stack > .row").hidden = part(".brush-sheet").hidden = root.hidden = false;
+    root.hidden = false;
     wipe();
   });
   image.addEventListener("error", () => {
@@ -145,17 +143,7 @@ function brush(root) {
     say("The browser cannot show this photo. Choose a mask file instead.");
   });
 
-  if (root.dataset.src) {
-    image.src = root.dataset.src;
-    return;
-  }
-  form.addEventListener("files", ({ detail }) => {
-    wipe();
-    URL.revokeObjectURL(image.src);
-    image.removeAttribute("src");
-    root.hidden = true;
-    if (detail.length === 1) image.src = URL.createObjectURL(detail[0].file);
-  });
+  image.src = root.dataset.src;
 }
 
-document.querySelectorAll("[data-brush]").forEach(brush);
+document.querySelectorAll(".brush").forEach(brush);

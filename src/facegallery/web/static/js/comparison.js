@@ -1,6 +1,5 @@
 // Saves a comparison's checklist, marks and notes as they change.
-import { HEADERS, alertOf, element } from "./dom.js";
-import { toggle } from "./svg.js";
+import { HEADERS, alertOf, element, toggle } from "./dom.js";
 import { viewer } from "./viewer.js";
 
 const PAUSE = 600;

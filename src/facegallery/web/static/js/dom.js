@@ -18,6 +18,12 @@ export function alertOf(message) {
   return element("p", { className: "notice bad", role: "alert" }, message);
 }
 
+/** Flip a toggle button, and return its new state. */
+export function toggle(button) {
+  button.ariaPressed = String(button.ariaPressed !== "true");
+  return button.ariaPressed === "true";
+}
+
 /** Spell a number of bytes. */
 export function sizeOf(bytes) {
   const power = Math.min(3, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));

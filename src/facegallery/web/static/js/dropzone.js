@@ -21,7 +21,7 @@ export function dropzone(zone) {
     clear.hidden = !chosen.length;
     previews.querySelectorAll("img").forEach((image) => URL.revokeObjectURL(image.src));
     previews.replaceChildren(...chosen.slice(0, PREVIEWS).map(preview));
-    zone.dispatchEvent(new CustomEvent("files", { bubbles: true, detail: chosen }));
+    zone.dispatchEvent(new Event("files", { bubbles: true }));
   }
 
   const say = (text) => (zone.querySelector(".chosen").textContent = text);

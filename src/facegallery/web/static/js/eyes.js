@@ -1,5 +1,6 @@
 // Lets an examiner turn a probe and place its two eye centres, by pointer or by number.
-import { pointIn, shape, toggle } from "./svg.js";
+import { toggle } from "./dom.js";
+import { pointIn, shape } from "./svg.js";
 
 function eyeMarks(svg) {
   const form = svg.closest("form");

@@ -12,9 +12,3 @@ export function shape(tag, attributes, ...children) {
 export function pointIn(element, { clientX, clientY }) {
   return new DOMPoint(clientX, clientY).matrixTransform(element.getScreenCTM().inverse());
 }
-
-/** Flip a toggle button, and return its new state. */
-export function toggle(button) {
-  button.ariaPressed = String(button.ariaPressed !== "true");
-  return button.ariaPressed === "true";
-}

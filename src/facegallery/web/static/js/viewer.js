@@ -1,5 +1,6 @@
 // Two photos side by side, with linked zoom and pan. A view's coordinates run from 0 to 1.
-import { pointIn, shape, toggle } from "./svg.js";
+import { toggle } from "./dom.js";
+import { pointIn, shape } from "./svg.js";
 
 const SMALLEST = 1 / 32;
 const STEP = 1.3;
