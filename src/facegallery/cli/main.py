@@ -1,10 +1,12 @@
 """The `facegallery` command. Each subcommand is imported only when it is run."""
 
+import atexit
 import gc
 import logging
 import os
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -49,7 +51,8 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         if cmd_name in ("enroll", "evaluate", "demo"):
-            import_module("facegallery.pipeline.processes").prestart()
+            processes = import_module("facegallery.pipeline.processes")
+            processes.prestart(__name__, "facegallery.runtime.preload")
         module, attribute = COMMANDS[cmd_name][0].split(":")
         command: click.Command = getattr(import_module(f"facegallery.cli.{module}"), attribute)
         return command
@@ -81,9 +84,13 @@ def main() -> None:
     # Jobs fill the cores, so the libraries' own thread pools would only contend with them.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
+    if sys.stderr is None:  # the caller closed it
+        sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
+        os.set_inheritable(sys.stderr.fileno(), True)
     os.umask(os.umask(0) | 0o007)
     # The default makes the collector walk every imported object many times during start-up.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # and again at the exit, only to free what the system frees anyway
     # Searches leave and retake the GIL hundreds of times, and by default wait up to 5 ms for it.
     sys.setswitchinterval(0.0005)
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s: %(message)s")

@@ -16,3 +16,4 @@ MAX_PROBE_PHOTOS = 50
 MAX_PROBE_FACES = 100
 MAX_WAITING_SEARCHES = 500
 MAX_OPEN_BATCHES = 1000
+LEASE_SECONDS = 20  # of silence, after which a worker is taken for dead

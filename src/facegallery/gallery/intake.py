@@ -33,7 +33,7 @@ _PHOTOS_IN_CHUNK = 32
 # commits of a long import grow with it, and those of a short one keep other writers waiting less.
 _VECTORS_IN_CHUNK = 4000, 16_000
 _VECTOR_DIGEST = 32  # digits; it names no file, and halving it halves two of those indexes
-_PHOTOS_IN_SLICE = 128
+_PHOTOS_IN_SLICE = 16, 128  # the first are few, so that the workers begin soon
 _BYTES_IN_SLICE = 32 * 2**20
 
 
@@ -251,7 +251,7 @@ def _slices(entries: Iterator[Entry]) -> Iterator[list[Entry]]:
     """Group entries into what one commit takes, and hand over the rest before an error."""
     group: list[Entry] = []
     photos = size = 0
-    most = _VECTORS_IN_CHUNK[0]
+    most, most_photos = _VECTORS_IN_CHUNK[0], _PHOTOS_IN_SLICE[0]
     try:
         for entry in entries:
             group.append(entry)
@@ -259,10 +259,11 @@ def _slices(entries: Iterator[Entry]) -> Iterator[list[Entry]]:
                 photos, size = photos + 1, size + len(entry.content)
             elif not isinstance(entry.content, Unavailable):
                 size += entry.content.nbytes
-            full = photos >= _PHOTOS_IN_SLICE or len(group) >= most
+            full = photos >= most_photos or len(group) >= most
             if full or size >= _BYTES_IN_SLICE:
                 yield group
                 most = min(most + len(group) // 8, _VECTORS_IN_CHUNK[1])
+                most_photos = min(2 * most_photos, _PHOTOS_IN_SLICE[1])
                 group, photos, size = [], 0, 0
     except GalleryError:
         yield group

@@ -18,6 +18,7 @@ from multiprocessing import forkserver
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from facegallery.core.batching import batched
 from facegallery.core.errors import GalleryError, TransientError
 
 if TYPE_CHECKING:
@@ -25,14 +26,15 @@ if TYPE_CHECKING:
 
 CRASHED = "Reading this file crashed or hung its worker."
 _SECONDS_FOR_A_PHOTO = 300
+_MOST_IN_A_CALL = 4  # more would save little, and leave cores idle at a batch's end
 _log = logging.getLogger(__name__)
 
 
-def prestart() -> "multiprocessing.context.BaseContext":
+def prestart(*modules: str) -> "multiprocessing.context.BaseContext":
     """Start importing the analysis libraries, once for all processes, beside our own start-up."""
     if "forkserver" not in multiprocessing.get_all_start_methods():
         return multiprocessing.get_context("spawn")
-    forkserver.set_forkserver_preload(["facegallery.pipeline.analysis", __name__])
+    forkserver.set_forkserver_preload(["facegallery.pipeline.analysis", __name__, *modules])
     forkserver.ensure_running()
     return multiprocessing.get_context("forkserver")
 
@@ -48,12 +50,13 @@ class Processes:
 
     def analyse(self, requests: Sequence["Request"]) -> list["Outcome"]:
         """Return each request's outcome, in order."""
-        futures = [self._submit(request) for request in requests]
-        outcomes = []
+        size = min(_MOST_IN_A_CALL, len(requests) // (4 * self._count) or 1)
+        futures = [self._submit(group) for group in batched(requests, size)]
+        outcomes: list[Outcome] = []
         try:
             for future in futures:
                 try:
-                    outcomes.append(future.result())
+                    outcomes += future.result()
                 except BrokenExecutor:
                     outcomes += self.analyse_alone(requests[len(outcomes) :])
                     break
@@ -71,17 +74,17 @@ class Processes:
             if self._pool is not None:
                 self._pool.shutdown(cancel_futures=True)
 
-    def _submit(self, request: "Request") -> "Future[Outcome]":
+    def _submit(self, group: Sequence["Request"]) -> "Future[list[Outcome]]":
         with self._lock:
             if self._closed:
                 raise TransientError("The worker is shutting down.")
             if self._pool is not None:
                 try:
-                    return self._pool.submit(_analyse, *self._setup, request)
+                    return self._pool.submit(_analyse, *self._setup, group)
                 except BrokenExecutor:
                     self._pool.shutdown(wait=False)
             self._pool = _new_pool(self._count)
-            return self._pool.submit(_analyse, *self._setup, request)
+            return self._pool.submit(_analyse, *self._setup, group)
 
     def analyse_alone(self, requests: Sequence["Request"]) -> list["Outcome"]:
         """Find the file that killed a process: a death fails every file in a shared pool."""
@@ -94,7 +97,7 @@ class Processes:
                 with _new_pool(1) as pool:
                     try:
                         for request in requests[len(outcomes) :]:
-                            outcomes.append(pool.submit(_analyse, *self._setup, request).result())
+                            outcomes += pool.submit(_analyse, *self._setup, [request]).result()
                             deaths = 0
                     except BrokenExecutor:
                         deaths += 1
@@ -124,19 +127,24 @@ def _die_with_parent() -> None:
 
 
 @cache
-def _analyst(models: Path, detector: str) -> "Analyst":
+def analyst_of(models: Path, detector: str) -> "Analyst":
+    """Return this process's own analyst, which the processes that it forks inherit."""
     from facegallery.imaging.models.store import ModelStore
     from facegallery.pipeline.analysis import Analyst
 
     return Analyst(ModelStore(models), detector)
 
 
-def _analyse(models: Path, detector: str, request: "Request") -> "Outcome":
+def _analyse(models: Path, detector: str, group: Sequence["Request"]) -> list["Outcome"]:
+    return [_guarded(analyst_of(models, detector), request) for request in group]
+
+
+def _guarded(analyst: "Analyst", request: "Request") -> "Outcome":
     from facegallery.core.types import Unavailable
 
     faulthandler.dump_traceback_later(_SECONDS_FOR_A_PHOTO, exit=True)
     try:
-        return _analyst(models, detector).for_enrolment(request)
+        return analyst.for_enrolment(request)
     except GalleryError:
         raise
     except Exception as error:

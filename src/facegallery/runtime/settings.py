@@ -9,8 +9,8 @@ from typing import Self
 import platformdirs
 
 from facegallery.core.errors import InvalidInputError
+from facegallery.core.limits import LEASE_SECONDS
 from facegallery.imaging.models.store import default_folder
-from facegallery.store.jobs import LEASE_SECONDS
 
 
 @dataclass(frozen=True, slots=True)

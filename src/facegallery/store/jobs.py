@@ -17,6 +17,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from facegallery.core.errors import NotFoundError
+from facegallery.core.limits import LEASE_SECONDS
 from facegallery.core.patience import Repeater, persist
 from facegallery.core.protocols import JobQueue
 from facegallery.store.database import Database, after_commit
@@ -24,7 +25,6 @@ from facegallery.store.tables.jobs import jobs
 
 BULK, SEARCH = "bulk", "search"
 UNREAD = "The source was not read to its end."
-LEASE_SECONDS = 20
 _MAX_ATTEMPTS = 4
 
 

@@ -104,8 +104,9 @@ class ByteGraph(FloatGraph):
         """Apply the first convolution to a chip of 150 px."""
         # The fast kernels want channels in fours, so each 2x2 block becomes one pixel of twelve
         # channels, and the convolution of stride 2 becomes one of stride 1.
-        blocks = self.node("Reshape", "pixels", np.array([0, 75, 2, 75, 6]))
-        blocks = self.node("Transpose", blocks, perm=[0, 1, 3, 2, 4])
+        pairs = self.node("Reshape", "pixels", np.array([0, -1, 6]))
+        order = np.arange(150 * 75).reshape(75, 2, 75).transpose(0, 2, 1).ravel()
+        blocks = self.node("Gather", pairs, order, axis=1)  # twice as quick as a Transpose
         blocks = self.node("Reshape", blocks, np.array([0, 75, 75, 12]))
         filters, _, size, _ = layer.weights.shape
         half = (size + 1) // 2

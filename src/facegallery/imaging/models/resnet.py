@@ -15,7 +15,7 @@ DIM = 128
 RANGES = Path(__file__).with_name("resnet_ranges.json")  # from benchmarks/calibrate.py
 MAX_DRIFT = 0.08  # from the float result, where 0.6 separates people
 
-_GRAPH_VERSION = 2  # raise it when the conversion or the test chips change
+_GRAPH_VERSION = 3  # raise it when the conversion or the test chips change
 
 _log = logging.getLogger(__name__)
 
