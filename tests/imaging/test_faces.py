@@ -10,6 +10,7 @@ from facegallery.core.errors import InvalidInputError, PhotoError
 from facegallery.core.types import Verdict
 from facegallery.imaging import align, geometry
 from facegallery.imaging.decode import Photo, decode
+from facegallery.imaging.detectors import Hog
 from facegallery.imaging.faces import FaceFinder
 from facegallery.imaging.models.catalogue import MODELS
 from facegallery.imaging.models.store import ModelStore, default_folder
@@ -230,3 +231,16 @@ def test_threads_get_the_answers_of_one(finder):
     with ThreadPoolExecutor(4) as pool:
         boxes = list(pool.map(lambda image: shared.find(photo_of(image))[0].box, images))
     assert boxes == [finder.find(photo_of(image))[0].box for image in images]
+
+
+@pytest.mark.parametrize(("wall", "gain", "lift"), [(200, 1, 0), (10, 0.08, 0), (240, 0.12, 215)])
+def test_trimming_a_blank_wall_changes_no_detection(wall, gain, lift):
+    hog, rng = Hog(ModelStore(default_folder())), np.random.default_rng(wall)
+    face = np.asarray(photos.portrait(200).convert("L")) * gain + lift
+    for top, left in rng.integers(0, 500, (5, 2)):
+        grey = np.full((700, 700), wall, np.uint8)
+        assert not list(hog(grey, 0))
+        grey[top : top + 200, left : left + 200] = face
+        _, whole, _ = hog._filters.run(grey, 0, 0)
+        assert whole
+        assert [seen.score for seen in hog(grey, 0)] == pytest.approx(list(whole), abs=1e-4)

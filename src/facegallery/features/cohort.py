@@ -77,15 +77,22 @@ class Cohort:
         """
         probe, vectors = (unit((each - self.centre) @ self.whitening) for each in (probe, vectors))
         scores = 1 - (1 - vectors @ probe) / self.spread - _PRIOR_CROWDING
-        near_probe = self._weights(probe)
         absent = np.flatnonzero(self.subjects == own)
+        columns = np.searchsorted(self.subjects, subjects).clip(max=len(self.subjects) - 1)
+        members = self.subjects[columns] == subjects
+        totals = np.empty((2, len(vectors)))
         for start in range(0, len(vectors), _BLOCK):
             block = slice(start, start + _BLOCK)
-            near_faces = self._weights(vectors[block])
-            for weights in (near_faces, np.tile(near_probe, (len(near_faces), 1))):
-                weights[:, absent] = 0
-                crowding = self._crowding(weights, subjects[block])
-                scores[block] -= _CROWDING_SHARE * (crowding - _PRIOR_CROWDING)
+            weights = self._weights(vectors[block])
+            weights[:, absent] = 0
+            weights[members[block], columns[block][members[block]]] = 0
+            totals[0, block] = _total(weights)
+        near_probe = self._weights(probe).astype(np.float64)
+        near_probe[absent] = 0
+        totals[1] = _totals_without(near_probe, np.where(members, columns, -1))
+        totals += _PRIOR_PEOPLE * np.exp(_SHARPNESS * _PRIOR_CROWDING)
+        crowding = np.log(totals / (len(self.subjects) - members + _PRIOR_PEOPLE)) / _SHARPNESS
+        scores -= _CROWDING_SHARE * (crowding - _PRIOR_CROWDING).sum(axis=0)
         return np.asarray(scores, np.float32)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -103,19 +110,24 @@ class Cohort:
         exponents += _SHARPNESS - slope
         return np.exp(exponents, out=exponents)
 
-    def _crowding(self, weights: Floats, subjects: Ids) -> Floats:
-        """Return each row's crowding among people other than its subject. Overwrites `weights`."""
-        rows = np.arange(len(weights))
-        columns = np.searchsorted(self.subjects, subjects).clip(max=len(self.subjects) - 1)
-        own = self.subjects[columns] == subjects
-        weights[rows[own], columns[own]] = 0
-        # The nearest member may be the same person under another name, and must not hide the
-        # match. The second nearest counts twice instead.
-        weights[rows, weights.argmax(axis=1)] = 0
-        total = weights.sum(axis=1) + weights.max(axis=1)
-        total += _PRIOR_PEOPLE * np.exp(_SHARPNESS * _PRIOR_CROWDING)
-        count = len(self.subjects) - own + _PRIOR_PEOPLE
-        return np.asarray(np.log(total / count) / _SHARPNESS, np.float32)
+
+def _total(weights: NDArray[Any]) -> NDArray[Any]:
+    """Sum each row of weights (n, people), which it overwrites."""
+    # The nearest member may be the same person under another name, and must not hide the match.
+    # The second nearest counts twice instead.
+    weights[np.arange(len(weights)), weights.argmax(axis=1)] = 0
+    return np.asarray(weights.sum(axis=1) + weights.max(axis=1))
+
+
+def _totals_without(weights: NDArray[Any], columns: Ids) -> NDArray[Any]:
+    """Return the `_total` of one row (people,) less each of these columns in turn; -1 is none."""
+    nearest = np.argsort(-weights)[:2]
+    rows = np.tile(weights, (1 + len(nearest), 1))
+    rows[np.arange(1, len(rows)), nearest] = 0
+    whole, *without_nearest = _total(rows)
+    totals = whole - np.append(weights, 0)
+    totals[nearest] = without_nearest
+    return np.asarray(totals[columns])
 
 
 def pool(vectors: Floats, qualities: Sequence[Quality]) -> Floats:

@@ -15,12 +15,16 @@ import numpy as np
 
 from facegallery.core.errors import ModelError
 from facegallery.core.types import Pixels
+from facegallery.imaging import align
 from facegallery.imaging.geometry import Square
 from facegallery.imaging.models.mmod import Mmod
 from facegallery.imaging.models.store import ModelStore
 
 # The HOG filters face front, left and right, then front with a tilt to either side.
 _TILTS = [cmath.rect(1, math.radians(degrees)) for degrees in (0, 0, 0, -22, 22)]
+_CELL, _WORTH_TRIMMING = 8, 400  # pixels
+_REACH = 6  # cells, from a face's eyes and mouth to beyond the edge of its window
+_BLANK = 4  # grey levels between neighbouring cells
 _YUNET_ZERO = 0.9  # OpenCV's default threshold
 
 
@@ -62,11 +66,27 @@ class Hog:
 
     def __call__(self, pixels: Pixels, threshold: float) -> Iterator[Sighting]:
         """Yield sightings, best first."""
+        corner, part = _trimmed(pixels) if min(pixels.shape) >= _WORTH_TRIMMING else (0, pixels)
         with self._lock:  # the detector keeps its last image
-            boxes, scores, filters = self._filters.run(pixels, 0, threshold)
+            boxes, scores, filters = self._filters.run(part, 0, threshold)
         for box, score, which in zip(boxes, scores, filters, strict=True):
-            centre = complex(box.left() + box.right(), box.top() + box.bottom()) / 2
+            centre = corner + complex(box.left() + box.right(), box.top() + box.bottom()) / 2
             yield Sighting(Square(centre, self.window * _TILTS[int(which)]), score)
+
+
+def _trimmed(grey: Pixels) -> tuple[complex, Pixels]:
+    """Return the corner and the pixels of what is left without margins of blank wall or sky.
+
+    The cut follows HOG's own grid of cells, so the scores are those of the whole image.
+    """
+    cells = align.halve(align.halve(align.halve(grey)))
+    contrast = cv2.morphologyEx(cells, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    # The darker a face, the less contrast it has.
+    lively = contrast > np.minimum(cells // 16, _BLANK)
+    needed = cv2.dilate(lively.view(np.uint8), np.ones((2 * _REACH + 1,) * 2, np.uint8))
+    left, top, width, height = (_CELL * it for it in cv2.boundingRect(needed))
+    part = grey[top : top + height + _CELL - 1, left : left + width + _CELL - 1]
+    return complex(left, top), np.ascontiguousarray(part)
 
 
 def _single_scale_hog() -> bytes:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from facegallery.pipeline.analysis import Analyst, Outcome, Request
 
 CRASHED = "Reading this file crashed or hung its worker."
-_SECONDS_FOR_A_PHOTO = 300
+_SECONDS_FOR_A_CALL = 300
 _MOST_IN_A_CALL = 4  # more would save little, and leave cores idle at a batch's end
 _log = logging.getLogger(__name__)
 
@@ -136,13 +136,16 @@ def analyst_of(models: Path, detector: str) -> "Analyst":
 
 
 def _analyse(models: Path, detector: str, group: Sequence["Request"]) -> list["Outcome"]:
-    return [_guarded(analyst_of(models, detector), request) for request in group]
+    faulthandler.dump_traceback_later(_SECONDS_FOR_A_CALL, exit=True)
+    try:
+        return [_guarded(analyst_of(models, detector), request) for request in group]
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def _guarded(analyst: "Analyst", request: "Request") -> "Outcome":
     from facegallery.core.types import Unavailable
 
-    faulthandler.dump_traceback_later(_SECONDS_FOR_A_PHOTO, exit=True)
     try:
         return analyst.for_enrolment(request)
     except GalleryError:
@@ -152,5 +155,3 @@ def _guarded(analyst: "Analyst", request: "Request") -> "Outcome":
         place = "".join(traceback.format_tb(error.__traceback__))
         _log.error("%s in the analysis of a photo:\n%s", type(error).__name__, place)
         return Unavailable(f"This file could not be analysed ({type(error).__name__}).")
-    finally:
-        faulthandler.cancel_dump_traceback_later()
