@@ -120,6 +120,8 @@ def report(store: Store, batch_id: str, results: Path | None, as_json: bool) -> 
             file.writelines(line.encode() for line in lines)
     summary = ", ".join(f"{count:,} {status}" for status, count in batch.counts.items() if count)
     output.note(f"Dry run, nothing was kept: {summary}." if batch.dry_run else f"{summary}.")
+    if batch.counts[Status.HELD] and not batch.dry_run:
+        output.note("Decide on held photos on the Held page. --face picks among several faces.")
     if batch.ended and batch.state != State.DONE:
         raise GalleryError(batch.error or "The batch was cancelled.")
     if batch.counts[Status.HELD] or batch.counts[Status.REJECTED]:

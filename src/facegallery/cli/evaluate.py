@@ -125,10 +125,11 @@ def _show(figures: dict[str, Any]) -> None:
     )
     output.table(["", *groups], rows)
     if figures["share_pruned"]:
+        saved = figures["seconds_saved"]
         click.echo(
-            f"Pruning dropped {figures['share_pruned']:.1%} of the gallery, "
+            f"Pruning dropped {figures['share_pruned']:.2%} of the gallery, "
             f"lost {figures['true_matches_lost']} true matches "
-            f"and saved {figures['seconds_saved']:.2f} s."
+            f"and {'saved' if saved >= 0 else 'cost'} {abs(saved):.2f} s."
         )
 
 

@@ -101,15 +101,17 @@ def _row(names: list[str], answer: Answer) -> dict[str, Any]:
 
 def show(names: Sequence[str], finding: Finding) -> None:
     """Print a finding for a person to read."""
-    title = clean(", ".join(names))
     if finding["status"] == "refused":
-        click.echo(f"{title}: refused. {finding['reason']}\n")
+        click.echo(f"{clean(', '.join(names))}: refused. {finding['reason']}\n")
         return
-    remarks = [finding["reason"]]
+    remarks, faces = [finding["reason"]], []
     for face in finding["faces"]:
         quality = face["quality"]
-        title += f", face {face['number']} ({quality['verdict']})"
+        faces.append(f", face {face['number']} ({quality['verdict']})")
         remarks += [it for it in quality["remarks"] if it not in finding["reason"]]
+    # A lip close-up has no face, so in a pool with one it is not known whose the faces are.
+    parts = map(str.__add__, names, faces) if len(faces) == len(names) else names
+    title = clean("; ".join(parts))
     click.secho(f"{title}: {finding['searched']:,} gallery faces searched", bold=True)
     if repair := finding["repair"]:
         remarks.append(

@@ -9,7 +9,8 @@ GALLERY_SUBJECTS = 2203
 MATED_PROBES = 1486
 STRANGER_PROBES = 929
 
+# Each pair is with the re-ranking by detail, and without it (`--method embedding`).
 # By rank: the share of enrolled people who were not among that many first candidates.
-MISSES = {1: 0.068, 10: 0.011, 50: 0.005}
+MISSES = {1: (0.058, 0.070), 10: (0.009, 0.011), 50: (0.005, 0.005)}
 # By false positive identification rate: the false negative identification rate.
-FNIR = {0.01: 0.258, 0.10: 0.121}
+FNIR = {0.01: (0.199, 0.25), 0.10: (0.103, 0.12)}

@@ -79,7 +79,7 @@ class Pruner:
     def by_embedding(self, space: str, embedding: bytes) -> tuple[Shortlist, Ids, Ids]:
         """Return what `Setting.nearest` does, less the pruned part of the shortlist's tail."""
         shortlist, face_ids, subject_ids = self._setting.nearest("embedding", space, embedding)
-        if self._pruning:
+        if self._pruning or not face_ids.size:
             return shortlist, face_ids, subject_ids
         doubtful = ~_supported(shortlist, face_ids, subject_ids, self._setting.options.top)
         if not doubtful.any():

@@ -129,17 +129,19 @@ def _error_rates(document: Document, dossier: Dossier) -> None:
         (f"The enrolled person is missed at a score that {fpir:.0%} of strangers reach", rate)
         for fpir, rate in measured.FNIR.items()
     ]
-    document.table(["Error", "Searches"], [(it, f"{rate:.1%}") for it, rate in rows], [6, 1])
+    cells = [(error, *(f"{rate:.1%}" for rate in rates)) for error, rates in rows]
+    document.table(["Error", "Re-ranked by detail", "Not re-ranked"], cells, [9, 2, 2])
     for sheet in dossier.sheets:
+        if not (sheet.finding and sheet.options):
+            continue
         default = sheet.digests.keys() >= measured.MODEL_FILES
-        if (
-            sheet.finding
-            and sheet.options
-            and not (default and sheet.options.method == measured.METHOD)
-        ):
+        if not (default and sheet.options.method == measured.METHOD):
             document.callout(
                 f"These rates do not apply to search {sheet.id}: it used another method or model."
             )
+        else:
+            detailed = any(name.endswith("/detail") for name in sheet.digests)
+            document.text(f"Search {sheet.id} was {'' if detailed else 'not '}re-ranked by detail.")
     for limit in _LIMITS:
         document.text(limit)
 
