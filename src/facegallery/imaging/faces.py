@@ -18,7 +18,7 @@ from facegallery.imaging.landmarks import Predictor
 from facegallery.imaging.models.network import Once
 from facegallery.imaging.models.store import ModelStore
 from facegallery.imaging.quality import Fit
-from facegallery.imaging.survey import SMALLEST, SURE, Detectors, Survey
+from facegallery.imaging.survey import SMALLEST, SURE, Detectors, Spread, Survey, scan_tile
 
 DETECTORS = {"dlib": "dlib-mmod", "yunet": "yunet"}  # and the model that each needs
 
@@ -33,11 +33,12 @@ _SURROUND = 2.2  # the side of `Face.pixels`, in faces
 class FaceFinder:
     """The one way from a photo to its faces. Models load on first use; threads may share it."""
 
-    def __init__(self, models: ModelStore, detector: str = "dlib") -> None:
+    def __init__(self, models: ModelStore, detector: str = "dlib", spread: Spread = map) -> None:
         if detector not in DETECTORS:
             raise InvalidInputError(f"Choose a detector from: {', '.join(DETECTORS)}.")
         self._models = models
         self._detector = detector
+        self._spread = spread
         self._detectors = Once(self._load_detectors)
         self._five = Once(lambda: Predictor.load(models, _FIVE))
         self._sixty_eight = Once(lambda: Predictor.load(models, _SIXTY_EIGHT))
@@ -124,13 +125,17 @@ class FaceFinder:
         square = Square(0.5 + 0.5j, 1).mapped(geometry.fit_similarity(average, eyes))
         return self._face(canvas, Survey(canvas, self._detectors()).rate(square), 1, eyes)
 
+    def scan(self, tile: Pixels) -> list[Sighting]:
+        """Do one piece of another finder's work, for its `spread`."""
+        return scan_tile(self._detectors().hog, tile)
+
     def _load_detectors(self) -> Detectors:
         # Callers fill the cores with photos. OpenCV's own threads would only contend with them.
         cv2.setNumThreads(1)
         hog = Hog(self._models)
         if self._detector == "yunet":
             return Detectors(YuNet(self._models), hog, None)
-        return Detectors(hog, hog, Cnn(self._models))
+        return Detectors(hog, hog, Cnn(self._models), self._spread)
 
     def _face(
         self, canvas: Canvas, seen: Sighting, number: int, eyes: Floats | None = None

@@ -3,9 +3,11 @@
 import cmath
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
+from facegallery.core.types import Floats, Pixels
 from facegallery.imaging import geometry
 from facegallery.imaging.canvas import Canvas
 from facegallery.imaging.detectors import Cnn, Detector, Hog, Sighting
@@ -23,6 +25,14 @@ _TILE, _OVERLAP = 1024, 128
 # The sides of pieces to look at. Each puts one of HOG's windows in its very middle.
 _CLOSE, _NEAR = 99, 131
 
+# Does what `map` does with `scan_tile` by HOG, perhaps in other processes: dlib holds the GIL.
+Spread = Callable[[Callable[[Pixels], list[Sighting]], Iterable[Pixels]], Iterable[list[Sighting]]]
+
+
+def scan_tile(detector: Detector, tile: Pixels) -> list[Sighting]:
+    """Return all that is worth a closer look in one piece of a photo."""
+    return list(detector(tile, detector.faint))
+
 
 @dataclass(frozen=True, slots=True)
 class Detectors:
@@ -31,6 +41,7 @@ class Detectors:
     first: Detector  # scans the photo
     hog: Hog  # tells which way up a face is, and whether it is seen from the front
     second: Cnn | None  # checks the first, and finds what it cannot see
+    spread: Spread = map
 
 
 class Survey:
@@ -156,14 +167,20 @@ class Survey:
         along, across = abs(factor.real), abs(factor.imag)
         width = max(_CLOSE, round(canvas.width * along + canvas.height * across) + 16)
         height = max(_CLOSE, round(canvas.width * across + canvas.height * along) + 16)
+        pieces: list[tuple[Floats, tuple[int, int]]] = []
         for top, left in itertools.product(
             range(0, max(height - _OVERLAP, 1), _TILE - _OVERLAP),
             range(0, max(width - _OVERLAP, 1), _TILE - _OVERLAP),
         ):
             middle = complex((width - 1) / 2 - left, (height - 1) / 2 - top)
             matrix = geometry.similarity(factor, canvas.centre, middle)
-            shape = (min(_TILE, width - left), min(_TILE, height - top))
-            for seen in detector(canvas.cut(matrix, shape, grey=detector.grey), detector.faint):
+            pieces.append((matrix, (min(_TILE, width - left), min(_TILE, height - top))))
+        tiles = (canvas.cut(*piece, grey=detector.grey) for piece in pieces)
+        shared = len(pieces) > 1 and detector is self._detectors.hog
+        spread: Spread = self._detectors.spread if shared else map
+        found = spread(partial(scan_tile, detector), tiles)
+        for (matrix, _), sightings in zip(pieces, found, strict=True):
+            for seen in sightings:
                 square = seen.square.mapped(geometry.invert(matrix))
                 if (
                     0 <= square.centre.real < canvas.width

@@ -17,6 +17,7 @@ from facegallery.features.lips import MIN_EYE_DISTANCE
 from facegallery.imaging.decode import Photo, decode
 from facegallery.imaging.faces import FaceFinder
 from facegallery.imaging.models.store import ModelStore
+from facegallery.imaging.survey import Spread
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +53,9 @@ Outcome = Extracted | Crowded | Unavailable
 class Analyst:
     """Holds the models, each loaded on first use. Safe to share between threads."""
 
-    def __init__(self, models: ModelStore, detector: str = "dlib") -> None:
+    def __init__(self, models: ModelStore, detector: str = "dlib", spread: Spread = map) -> None:
         self.models = models
-        self.finder = FaceFinder(models, detector)
+        self.finder = FaceFinder(models, detector, spread)
         self.embedder = cache(self._load_embedder)
 
     def for_enrolment(self, request: Request) -> Outcome:

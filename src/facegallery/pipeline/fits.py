@@ -62,7 +62,7 @@ def detail_recipe(space: str, map_space: str) -> Recipe[detail.Detail]:
             return None
         owners, data = templates.sample(connection, gallery.id, map_space, detail.SAMPLE_SIZE)
         fitted = detail.Detail.fit(templates.stack(data, np.uint8), owners) if data else None
-        return fitted and fitted.arrays()
+        return None if fitted is None else fitted.arrays()
 
     return Recipe(f"{space}/detail", make, detail.Detail.from_arrays)
 

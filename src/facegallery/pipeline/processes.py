@@ -1,4 +1,4 @@
-"""Analyses bulk photos in other processes, one for each core.
+"""Analyses bulk photos, and scans large probes, in other processes, one for each core.
 
 Threads would not fill the cores, since dlib holds the GIL. Processes also yield the cores
 to searches, and a file that crashes or hangs a decoder takes only one of them down.
@@ -11,21 +11,27 @@ import os
 import signal
 import threading
 import traceback
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Future, ProcessPoolExecutor
+from contextlib import suppress
 from functools import cache
 from multiprocessing import forkserver
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from facegallery.core.batching import batched
 from facegallery.core.errors import GalleryError, TransientError
 
 if TYPE_CHECKING:
+    from facegallery.core.types import Pixels
+    from facegallery.imaging.detectors import Sighting
     from facegallery.pipeline.analysis import Analyst, Outcome, Request
 
+T = TypeVar("T")
+U = TypeVar("U")
 CRASHED = "Reading this file crashed or hung its worker."
-_SECONDS_FOR_A_CALL = 300
+_SECONDS_FOR_A_CALL, _SECONDS_FOR_A_TILE = 300, 10
 _MOST_IN_A_CALL = 4  # more would save little, and leave cores idle at a batch's end
 _log = logging.getLogger(__name__)
 
@@ -47,12 +53,15 @@ class Processes:
         self._lock, self._alone = threading.Lock(), threading.Lock()
         self._pool: ProcessPoolExecutor | None = None
         self._closed = False
+        self._bulk: list[None] = []  # one for each `analyse` that is running
+        self.lending = False  # whether to `spread`; one search would not repay the pool's start
 
     def analyse(self, requests: Sequence["Request"]) -> list["Outcome"]:
         """Return each request's outcome, in order."""
         size = min(_MOST_IN_A_CALL, len(requests) // (4 * self._count) or 1)
-        futures = [self._submit(group) for group in batched(requests, size)]
+        futures = [self._submit(_analyse, group) for group in batched(requests, size)]
         outcomes: list[Outcome] = []
+        self._bulk.append(None)
         try:
             for future in futures:
                 try:
@@ -63,9 +72,34 @@ class Processes:
         except CancelledError:
             raise TransientError("The worker is shutting down.") from None
         finally:
+            self._bulk.pop()
             for future in futures:
                 future.cancel()
         return outcomes
+
+    def spread(
+        self, here: Callable[["Pixels"], list["Sighting"]], tiles: Iterable["Pixels"]
+    ) -> Iterator[list["Sighting"]]:
+        """Scan tiles in the pool, or `here` if they would wait behind a batch or the pool fails."""
+        sent: deque[tuple[Pixels, Future[list[Sighting]] | None]] = deque()
+
+        def collect() -> list["Sighting"]:
+            tile, future = sent.popleft()
+            if future is not None:
+                with suppress(BrokenExecutor, CancelledError, TimeoutError):
+                    return future.result(_SECONDS_FOR_A_TILE)
+            return here(tile)
+
+        for tile in tiles:
+            future = None
+            if self.lending and not self._bulk:
+                with suppress(TransientError, OSError):
+                    future = self._submit(_scan, tile)
+            sent.append((tile, future))
+            if len(sent) > 2 * self._count:
+                yield collect()
+        while sent:
+            yield collect()
 
     def close(self) -> None:
         """Drop the work that has not begun, and end the processes."""
@@ -74,17 +108,17 @@ class Processes:
             if self._pool is not None:
                 self._pool.shutdown(cancel_futures=True)
 
-    def _submit(self, group: Sequence["Request"]) -> "Future[list[Outcome]]":
+    def _submit(self, work: Callable[[Path, str, T], U], given: T) -> "Future[U]":
         with self._lock:
             if self._closed:
                 raise TransientError("The worker is shutting down.")
             if self._pool is not None:
                 try:
-                    return self._pool.submit(_analyse, *self._setup, group)
+                    return self._pool.submit(work, *self._setup, given)
                 except BrokenExecutor:
                     self._pool.shutdown(wait=False)
             self._pool = _new_pool(self._count)
-            return self._pool.submit(_analyse, *self._setup, group)
+            return self._pool.submit(work, *self._setup, given)
 
     def analyse_alone(self, requests: Sequence["Request"]) -> list["Outcome"]:
         """Find the file that killed a process: a death fails every file in a shared pool."""
@@ -133,6 +167,10 @@ def analyst_of(models: Path, detector: str) -> "Analyst":
     from facegallery.pipeline.analysis import Analyst
 
     return Analyst(ModelStore(models), detector)
+
+
+def _scan(models: Path, detector: str, tile: "Pixels") -> list["Sighting"]:
+    return analyst_of(models, detector).finder.scan(tile)
 
 
 def _analyse(models: Path, detector: str, group: Sequence["Request"]) -> list["Outcome"]:

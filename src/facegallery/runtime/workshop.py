@@ -37,8 +37,9 @@ class Workshop:
 
     def __init__(self, settings: Settings, store: Store, broker: Broker) -> None:
         self._settings, self._store, self._broker = settings, store, broker
-        self._analyst = Analyst(ModelStore(settings.models), settings.detector)
         self._processes = Processes(settings.cores, settings.models, settings.detector)
+        models = ModelStore(settings.models)
+        self._analyst = Analyst(models, settings.detector, self._processes.spread)
         self._fits = Fits(store)
         handlers = create_handlers(
             store, self._analyst, self._processes, self._fits, lambda: self.shard
@@ -73,6 +74,7 @@ class Workshop:
         steps = [partial(warm_indexes, self._store, self._held(it)) for it in slices]
         self._repeaters += [Repeater(_CATCH_UP_SECONDS, step) for step in steps]
         if SEARCH in queues:
+            self._processes.lending = self._settings.cores > 1
             steps.append(partial(warm_models, self._store, self._analyst))
         for step in steps:
             try:
