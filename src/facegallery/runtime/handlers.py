@@ -1,7 +1,7 @@
 """Which code runs each kind of job."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 from facegallery.core.casework import INSPECTION
 from facegallery.core.reconstruction import KIND as RECONSTRUCTION
@@ -9,7 +9,6 @@ from facegallery.pipeline.analysis import Analyst
 from facegallery.pipeline.duplicates import Duplicates
 from facegallery.pipeline.enrolment import Enrolment
 from facegallery.pipeline.fits import Fits
-from facegallery.pipeline.inspection import inspect
 from facegallery.pipeline.processes import Processes
 from facegallery.pipeline.queries import Shard
 from facegallery.pipeline.reindex import Reindex
@@ -37,6 +36,11 @@ def create_handlers(
     def duplicates() -> Duplicates:
         return Duplicates(store, fits, shard())
 
+    def inspect(job: Job) -> None:
+        from facegallery.pipeline import inspection
+
+        inspection.inspect(store, analyst, job)
+
     def reconstruct(job: Job) -> None:
         from facegallery.pipeline import reconstruction
 
@@ -46,7 +50,7 @@ def create_handlers(
         RECONSTRUCTION: reconstruct,
         DUPLICATES: lambda job: duplicates().finish(job),
         chunk_kind(DUPLICATES): lambda job: duplicates().run_chunk(job),
-        INSPECTION: partial(inspect, store, analyst),
+        INSPECTION: inspect,
         BATCH: enrolment.finish_batch,
         CHUNK: enrolment.run_chunk,
         REINDEX: reindex.finish,
