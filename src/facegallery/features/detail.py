@@ -43,9 +43,16 @@ class Detail:
     @classmethod
     def fit(cls, maps: Pixels, subjects: Ids) -> Self | None:
         """Fit to at most SAMPLE_SIZE maps (n, size); None if they show too few people."""
-        rows = maps[np.sort(np.unique(subjects, return_index=True)[1])].astype(np.float32)
-        if len(rows) < MIN_PEOPLE:
+        people = len(np.unique(subjects))
+        if people < MIN_PEOPLE:
             return None
+        trust = np.asarray(np.interp(people, *_TRUST_BY_PEOPLE), np.float32)
+        return cls.trusting(trust, maps, subjects)
+
+    @classmethod
+    def trusting(cls, trust: Floats, maps: Pixels, subjects: Ids) -> Self:
+        """Fit to the maps of at least two people, with the trust that another fit has."""
+        rows = maps[np.sort(np.unique(subjects, return_index=True)[1])].astype(np.float32)
         mean = rows.mean(axis=0)
         rows -= mean
         gram, count = rows @ rows.T, min(_COMPONENTS, len(rows) // 2)
@@ -56,7 +63,7 @@ class Detail:
         squares, left = squares[: -count - 1 : -1], span @ left[:, : -count - 1 : -1]
         # Copies of a few photos leave components without variance, which must not be blown up.
         axes = rows.T @ (left / np.maximum(squares, 1e-4 * squares[0] + 1))
-        return cls(mean, axes, np.asarray(np.interp(len(rows), *_TRUST_BY_PEOPLE), np.float32))
+        return cls(mean, axes, trust)
 
     def project(self, maps: Pixels | Floats) -> Floats:
         """Return the conditions and the parts of maps (n, size) side by side, each of length 1."""

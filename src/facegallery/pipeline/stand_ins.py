@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from facegallery.core.types import Floats, Ids
 from facegallery.features.cohort import Cohort
+from facegallery.features.detail import SAMPLE_SIZE as MAPS
 from facegallery.features.detail import Detail
 from facegallery.features.dwt_pca import SAMPLE_SIZE, Basis
 from facegallery.features.strangers import MIN_PEOPLE, Strangers
@@ -20,7 +21,7 @@ _STAND_INS = 1500
 _REFERENCE = 32_768  # faces that they are searched in; a larger gallery's rate is scaled up
 _NEAREST = 6  # by plain distance, of which the best after normalisation is nearly always one
 _BLOCK = 256
-_FOLDS = 4
+_FOLDS, _DETAIL_FOLDS = 4, 3
 
 
 def by_embedding(
@@ -35,11 +36,14 @@ def by_embedding(
         face_ids, subjects, data = templates.sample_faces(connection, gallery.id, space, _REFERENCE)
         trials = list(_trials(cohort, templates.stack(data), subjects))
         if detail is not None:
-            involved = np.unique(np.concatenate([rows for rows, _ in trials]))
-            projected = _projected(connection, detail, map_space, face_ids, involved)
-            for rows, scores in trials:
-                maps = projected[np.searchsorted(involved, rows)]
-                scores[:] += detail.completed(detail.bonuses(maps[0], maps[1:]), scores)
+            owners, data = templates.sample(connection, gallery.id, map_space, MAPS)
+            # As with DWT-PCA, a stranger scores higher than a face that was in the fit.
+            for fold in range(_DETAIL_FOLDS):
+                some = trials[fold::_DETAIL_FOLDS]
+                others = ~np.isin(owners, subjects[[rows[0] for rows, _ in some]])
+                maps = templates.stack(data, np.uint8)[others]
+                unseen = Detail.trusting(detail.trust, maps, owners[others])
+                _add_bonuses(connection, unseen, map_space, face_ids, some)
         best = np.array([scores.max(initial=-np.inf) for _, scores in trials], np.float32)
         return Strangers(np.sort(best), len(subjects)).arrays()
 
@@ -85,14 +89,20 @@ def _trials(cohort: Cohort, vectors: Floats, subjects: Ids) -> Iterator[tuple[Id
             yield np.r_[row, near], scores
 
 
-def _projected(
-    connection: Connection, detail: Detail, map_space: str, face_ids: Ids, rows: Ids
-) -> Floats:
-    """Return the projected maps of these rows' faces; NaN for a face without one."""
-    projected = np.full((len(rows), detail.axes.shape[1]), np.nan, np.float32)
-    for start in range(0, len(rows), _BLOCK):
-        wanted = face_ids[rows[start : start + _BLOCK]].tolist()
+def _add_bonuses(
+    connection: Connection,
+    detail: Detail,
+    map_space: str,
+    face_ids: Ids,
+    trials: list[tuple[Ids, Floats]],
+) -> None:
+    involved = np.unique(np.concatenate([rows for rows, _ in trials]))
+    projected = np.full((len(involved), detail.axes.shape[1]), np.nan, np.float32)
+    for start in range(0, len(involved), _BLOCK):
+        wanted = face_ids[involved[start : start + _BLOCK]].tolist()
         if maps := templates.of_faces(connection, map_space, wanted):
             places = [start + wanted.index(face_id) for face_id in maps]
             projected[places] = detail.project(templates.stack(list(maps.values()), np.uint8))
-    return projected
+    for rows, scores in trials:
+        theirs = projected[np.searchsorted(involved, rows)]
+        scores += detail.completed(detail.bonuses(theirs[0], theirs[1:]), scores)
