@@ -1,8 +1,11 @@
+import weakref
+
 import numpy as np
 import pytest
 from sqlalchemy import delete, select
 
 from facegallery.gallery import galleries, reindex
+from facegallery.pipeline.fits import Fits, detail_recipe
 from facegallery.runtime.runtime import Runtime
 from facegallery.runtime.settings import Settings
 from facegallery.store import templates as stored
@@ -61,6 +64,7 @@ def test_an_imported_vector_gets_a_usual_bonus_in_place_of_its_own(store, orl):
 
     imported = after["candidates"][names(after).index("imported")]
     assert (after["status"], "detail" in imported["scores"]) == ("ok", False)
+    assert (before["notes"], "no detail" in after["notes"][0]) == ([], True)
     assert imported["scores"]["embedding"] < imported["score"] < best["score"]
 
 
@@ -82,6 +86,19 @@ def test_a_gallery_without_maps_is_searched_whole_and_a_reindex_adds_them(store,
     assert again["candidates"][0]["scores"]["detail"] == pytest.approx(
         expected["candidates"][0]["scores"]["detail"], abs=0.01
     )
+
+
+def test_components_leave_memory_when_too_few_people_remain(store, orl):
+    gallery, kept = fill(store, orl, "dwindling"), Fits(store)
+    recipe = detail_recipe(gallery.space, gallery.space.replace("embedding", "detail"))
+    with store.db.read() as connection:
+        axes = weakref.ref(kept.get(connection, gallery, recipe).value.axes)
+        face_ids, _, _ = stored.sample_faces(connection, gallery.id, gallery.space, 100)
+    with store.db.write() as connection:
+        stored.remove_faces(connection, gallery.id, face_ids.tolist())
+    with store.db.read() as connection:
+        assert kept.get(connection, galleries.named(store, "dwindling"), recipe) is None
+    assert axes() is None
 
 
 def test_removing_a_face_drops_the_components_that_were_fitted_on_it(store, orl):

@@ -33,7 +33,7 @@ def finished(store, person, orl):
     case = work.open_case(first, reference=MARKUP, purpose="long " * 1990, gallery_ids=[1, empty])
     ok(second.api.post(f"/api/v1{case}/ranked", json={"reason": "Urgent"}))
     edit_id = work.prepare(first, case, orl["sample-01"][1])
-    ok(work.submit(first, case, edit_id, gallery="empty", method="embedding"))
+    ok(work.submit(first, case, edit_id, gallery="empty", method="dwt-pca"))
     lineup = work.Lineup(store, case, work.submit(first, case, edit_id))
     names = [it["identity"]["subject"] for it in lineup.sheet(first)["candidates"]]
     lineup.conclude(first, "moderate", names.index(MARKUP), reasons=f"Ears {MARKUP}")
@@ -59,6 +59,7 @@ def test_the_report_is_a_lead_and_keeps_text_as_text(finished):
         "too small to tell",
         "only for the default model",
         "do not apply to search 1",
+        "For search 2, read the column “Without detail”",
         f"Ears {MARKUP}",
         "=1+1",
         "Žofie Иванова",

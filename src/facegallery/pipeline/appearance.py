@@ -23,6 +23,10 @@ _CROPS = str(dwt_pca.SPACE)
 # Detail costs more than the embedding and moves a subject only a few places, so it is read for
 # this many subjects more than are shown, and never for fewer than the second number.
 _IN_REACH, _LEAST_IN_REACH = 12, 32
+_NO_MAP = (
+    "Some candidates' records hold no detail to re-rank them by. Imported vectors never do; "
+    "`facegallery reindex` adds it to photos."
+)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -81,7 +85,8 @@ def _by_embedding(setting: Setting, person: _Person, pruner: Pruner) -> Ranking:
     if "dwt-pca" not in scores:
         _show(candidates, "dwt-pca", _dwt_pca_scores(setting, person.crop, _ids(candidates)[0]))
     strangers = stand_ins.by_embedding(setting, person.space, person.map_space, detail)
-    return Ranking(candidates, shortlist, strangers=strangers)
+    lacking = detail is not None and any("detail" not in it["scores"] for it in candidates)
+    return Ranking(candidates, shortlist, strangers=strangers, notes=(_NO_MAP,) if lacking else ())
 
 
 def _leading(score: Floats, subject_ids: Ids, count: int) -> Ids:

@@ -121,6 +121,9 @@ class Fits:
     def _fit(self, connection: Connection, gallery: Gallery, recipe: Recipe[T]) -> Fitted[T] | None:
         arrays = recipe.make(connection, gallery)
         if arrays is None:
+            # Those in memory may be of faces that have since been erased.
+            self._fitted_at.pop((gallery.id, recipe.space), None)
+            self._loaded.pop((gallery.id, recipe.space), None)
             return None
         buffer = io.BytesIO()
         np.savez(buffer, allow_pickle=False, **arrays)

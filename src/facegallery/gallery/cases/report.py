@@ -119,7 +119,8 @@ def _error_rates(document: Document, dossier: Dossier) -> None:
         f"These were measured on {measured.DATA}, with a gallery of "
         f"{measured.GALLERY_SUBJECTS:,} people, {measured.MATED_PROBES:,} probes of enrolled "
         f"people and {measured.STRANGER_PROBES:,} of strangers. They hold only for the default "
-        f"model ({DEFAULT_MODEL}) and method ({measured.METHOD}) on photos of that kind."
+        f"model ({DEFAULT_MODEL}) on photos of that kind. The default method re-ranks by the "
+        "detail of faces if the gallery is large enough and holds it."
     )
     rows = [
         (f"The enrolled person is not {'first' if rank == 1 else f'in the first {rank}'}", rate)
@@ -130,18 +131,19 @@ def _error_rates(document: Document, dossier: Dossier) -> None:
         for fpir, rate in measured.FNIR.items()
     ]
     cells = [(error, *(f"{rate:.1%}" for rate in rates)) for error, rates in rows]
-    document.table(["Error", "Re-ranked by detail", "Not re-ranked"], cells, [9, 2, 2])
+    columns = ["With detail", "Without detail"]
+    document.table(["Error", *columns], cells, [9, 2, 2])
     for sheet in dossier.sheets:
         if not (sheet.finding and sheet.options):
             continue
         default = sheet.digests.keys() >= measured.MODEL_FILES
-        if not (default and sheet.options.method == measured.METHOD):
+        if not (default and sheet.options.method in measured.METHODS):
             document.callout(
                 f"These rates do not apply to search {sheet.id}: it used another method or model."
             )
         else:
-            detailed = any(name.endswith("/detail") for name in sheet.digests)
-            document.text(f"Search {sheet.id} was {'' if detailed else 'not '}re-ranked by detail.")
+            detailed = {"detail" in it["scores"] for it in sheet.finding["candidates"]} == {True}
+            document.text(f"For search {sheet.id}, read the column “{columns[not detailed]}”.")
     for limit in _LIMITS:
         document.text(limit)
 
