@@ -7,7 +7,6 @@ were chosen on the first half, and the second is held out. Both are searched aga
 
 import csv
 import sys
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +15,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from benchmarks.harness import held_out
 from facegallery.core.errors import PhotoError
 from facegallery.core.types import Floats
 from facegallery.features import detail, dwt_pca
@@ -68,7 +68,7 @@ def analyse(rows: Rows, blur: float | None = None) -> Photos:
     fast, exact = resnet.byte_network(models), resnet.float_network(models)
     found, refused = [], []
     for path, subject in rows:
-        label = subject, bool(zlib.crc32(path.parent.name.encode()) & 1)
+        label = subject, held_out(path)
         photo = decode(path.read_bytes())
         try:
             (face,) = finder.find(blurred(photo, blur) if blur else photo, "center")

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,11 @@ PASSWORD = "a benchmark's own password"
 def rows_of(table: Path) -> list[tuple[Path, str]]:
     with table.open(newline="") as file:
         return [(table.parent / row["path"], row["subject"]) for row in csv.DictReader(file)]
+
+
+def held_out(photo: Path) -> bool:
+    """Tell whether an LFW photo's person is in the half on which no setting was chosen."""
+    return bool(zlib.crc32(photo.parent.name.encode()) & 1)
 
 
 def write_table(path: Path, rows: Iterable[tuple[Path, str]]) -> Path:

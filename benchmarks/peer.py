@@ -8,12 +8,14 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import fresh_home, markdown, rows_of, seconds, write_table
+from benchmarks.harness import fresh_home, held_out, markdown, rows_of, seconds, write_table
 from facegallery.imaging.samples import orl_photos
 from facegallery.pipeline.rates import Trial, summarise
 
@@ -49,7 +51,7 @@ def enrolment_seconds(table: Path, *options: str) -> float:
     return statistics.median(times)
 
 
-def warm_search_seconds(data: Path, probes: Sequence[Path]) -> float:
+def warm_search_seconds(data: Path, series: Iterable[tuple[Sequence[Path], dict]]) -> list[float]:
     """Time searches through the API, in 10,000 faces that all have every template."""
     rows = rows_of(data / "lfw/gallery.csv")
     with fresh_home() as home:
@@ -63,16 +65,19 @@ def warm_search_seconds(data: Path, probes: Sequence[Path]) -> float:
         client = home.client()
         with home.serving() as address:
 
-            def search(photo: bytes) -> None:
+            def search(photo: bytes, options: dict) -> None:
                 answer = client.post(
                     f"{address}/api/v1/galleries/default/searches",
-                    data={"wait": 30, "face": "center"},
+                    data={"wait": 30, **options},
                     files={"probes": ("probe.jpg", photo)},
                 )
                 assert answer.json()["state"] == "done"
 
-            photos = [path.read_bytes() for path in probes]
-            return statistics.median([seconds(lambda it=it: search(it)) for it in photos][10:])
+            medians = []
+            for probes, options in series:
+                times = [seconds(partial(search, it.read_bytes(), options)) for it in probes]
+                medians.append(statistics.median(times[10:]))
+            return medians
 
 
 def main(data: Path, python: str) -> None:
@@ -91,22 +96,26 @@ def main(data: Path, python: str) -> None:
     london = [path for path, _ in rows_of(data / "london/gallery.csv")]
     ours = enrolment_seconds(data / "london/gallery.csv")
     slower(f"Enrol London, {len(london)} photos", ours, peer(python, "encode", london)[0])
-    ours = warm_search_seconds(data, probes[:300])
-    slower("One warm search, 10,000 faces", ours, peer(python, "search", probes[:300])[0])
+    large = [path for path, _ in rows_of(data / "london/probes.csv")]
+    series = {"250 px": (probes[:300], {"face": "center"}), "1350 px, every face": (large, {})}
+    for name, ours in zip(series, warm_search_seconds(data, series.values()), strict=True):
+        slower(f"One warm search, {name}", ours, peer(python, "search", series[name][0])[0])
 
-    theirs = summarise(peer_trials(gallery, names, peer(python, "encode", probes)[1], people))
+    trials = peer_trials(gallery, names, peer(python, "encode", probes)[1], people)
     with fresh_home() as home:
-        tables = data / "lfw/gallery.csv", data / "lfw/probes.csv"
-        (figures,) = home.json("evaluate", *tables, "--face", "center")
-        for measure, mine, other in (
-            ("LFW misses at rank 1", 1 - figures["rank_1"], 1 - theirs["rank_1"]),
-            ("LFW FNIR at 1% FPIR", figures[FNIR], theirs[FNIR]),
-        ):
-            rows.append(
-                (measure, f"{mine:.1%}", f"{other:.1%}", f"{mine / other:.2f} of the peer's")
-            )
+        for part, chosen in (("LFW", [True] * len(probes)), ("Held out", [*map(held_out, probes)])):
+            listed = compress(zip(probes, people, strict=True), chosen)
+            tables = data / "lfw/gallery.csv", write_table(home.folder / "probes.csv", listed)
+            (figures,) = home.json("evaluate", *tables, "--face", "center")
+            print(part, figures, end="\n\n")
+            theirs = summarise(list(compress(trials, chosen)))
+            for measure, mine, other in (
+                ("misses at rank 1", 1 - figures["rank_1"], 1 - theirs["rank_1"]),
+                ("FNIR at 1% FPIR", figures[FNIR], theirs[FNIR]),
+            ):
+                ratio = f"{mine / other:.3f} of the peer's"
+                rows.append((f"{part}: {measure}", f"{mine:.1%}", f"{other:.1%}", ratio))
         markdown(("Measure", "facegallery", "Peer", "Ratio"), rows)
-        print(figures, end="\n\n")
 
         orl = orl_photos()
         first = write_table(home.folder / "g.csv", [(it[0], name) for name, it in orl.items()])
