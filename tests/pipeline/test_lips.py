@@ -154,7 +154,7 @@ from facegallery.pipeline.analysis import Analyst, ModelStore, Request
 from facegallery.runtime.settings import Settings
 analyst = Analyst(ModelStore(Settings.load(os.environ).models))
 for path in sys.argv[1:]:
-    analyst.for_enrolment(Request(pathlib.Path(path), "dlib"))
+    analyst.for_enrolment([Request(pathlib.Path(path), "dlib")])
     wanted = ("facegallery.features.lips.lip", "hmmlearn", "skimage", "scipy", "sklearn")
     print([name for name in wanted if name in sys.modules])
 """

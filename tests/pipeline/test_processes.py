@@ -6,6 +6,7 @@ import pytest
 from facegallery.imaging.decode import Photo
 from facegallery.imaging.faces import FaceFinder
 from facegallery.imaging.models.store import ModelStore, default_folder
+from facegallery.pipeline.analysis import Analyst, Extracted, Request
 from facegallery.pipeline.processes import Processes
 from tests import photos
 
@@ -61,3 +62,19 @@ def test_no_tile_is_lost_when_the_pool_fails_midway(processes, fault):
     expected = list(map(here, tiles(8)))
     assert any(expected)
     assert list(processes.spread(here, failing())) == expected
+
+
+def test_a_photos_outcome_does_not_depend_on_its_group(processes, orl, tmp_path):
+    (tmp_path / "junk").write_bytes(b"junk")
+    paths = [own[0] for own in orl.values()]
+    # A folder in a file's place is a fault that the analysis does not expect.
+    paths[3:3] = [tmp_path / "junk", tmp_path / "missing", tmp_path]
+    paths[12:12] = [tmp_path / "junk"]
+    requests, alone = [Request(path, "dlib", "center") for path in paths], Analyst(MODELS)
+
+    outcomes = processes.analyse(requests)
+
+    assert "could not be analysed" in outcomes.pop(5).reason
+    del requests[5]
+    assert outcomes == [alone.for_enrolment([request])[0] for request in requests]
+    assert sum(isinstance(it, Extracted) for it in outcomes) == len(orl)

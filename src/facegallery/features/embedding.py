@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from facegallery.core.batching import batched
 from facegallery.core.errors import InvalidInputError
 from facegallery.core.types import Face, Floats, Pixels, Space
 from facegallery.features import detail
@@ -23,6 +24,7 @@ DEFAULT_MODEL = "dlib"
 
 # Raise this when a change to the views or their averaging makes old templates incomparable.
 _RECIPE = 1
+_FACES_AT_ONCE = 8
 _MIDDLE = complex(1, 1) * (resnet.CHIP - 1) / 2
 _CLOSER, _FARTHER = (geometry.similarity(zoom, _MIDDLE, _MIDDLE) for zoom in (1.05, 0.95))
 
@@ -69,12 +71,13 @@ class Embedder:
         `hurry` spreads the views over two cores. That answers one photo sooner, and many later.
         """
         run = self._on_two_cores if hurry else self._network()
-        vectors, maps = np.empty((len(faces), self.dim), np.float32), []
-        for vector, face in zip(vectors, faces, strict=True):
-            raw, *hidden = run(np.stack(self._views(face, probe)))
-            vector[:] = unit(raw).mean(axis=0)
-            maps += [detail.pack(each) for each in hidden]
-        return Embedded(unit(vectors), np.stack(maps) if maps else None)
+        vectors, maps = [np.empty((0, self.dim), np.float32)], []
+        for group in batched(faces, _FACES_AT_ONCE):
+            outputs = run(np.stack([view for face in group for view in self._views(face, probe)]))
+            raw, *hidden = (each.reshape(len(group), -1, *each.shape[1:]) for each in outputs)
+            vectors.append(unit(raw).mean(axis=1))
+            maps += [detail.pack(views) for each in hidden for views in each]
+        return Embedded(unit(np.vstack(vectors)), np.stack(maps) if maps else None)
 
     def _on_two_cores(self, views: Pixels) -> list[Floats]:
         network, half = self._network(), len(views) // 2

@@ -1,6 +1,6 @@
 """From a photo to its templates. It knows no SQL, so that analysis processes start quickly."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -58,24 +58,40 @@ class Analyst:
         self.finder = FaceFinder(models, detector, spread)
         self.embedder = cache(self._load_embedder)
 
-    def for_enrolment(self, request: Request) -> Outcome:
-        """Analyse a photo. A fault of the photo is an outcome; a fault of ours is raised."""
+    def for_enrolment(self, requests: Sequence[Request]) -> list[Outcome]:
+        """Analyse a few photos. A fault of a photo is its outcome; a fault of ours is raised.
+
+        Each step is taken for all of them in turn, which keeps its model in the processor's cache.
+        """
+        read = [self._read(request) for request in requests]
+        for model in {request.model for request in requests}:
+            found = [
+                (face, outcome)
+                for request, (outcome, face) in zip(requests, read, strict=True)
+                if request.model == model and face is not None and isinstance(outcome, Extracted)
+            ]
+            made = self._templates([face for face, _ in found], model)
+            for (_, outcome), templates in zip(found, made, strict=True):
+                outcome.templates.update(templates)
+        return [outcome for outcome, _ in read]
+
+    def _read(self, request: Request) -> tuple[Outcome, Face | None]:
+        """Do all that needs the whole photo, and return the face if one is to be enrolled."""
         try:
             photo = decode(request.path.read_bytes())
             if request.lips:
-                return Extracted(Kind.LIPS, None, _lip_templates(photo, None))
+                return Extracted(Kind.LIPS, None, _lip_templates(photo, None)), None
             faces = self._wanted(photo, request)
             sightings = [sight(face, photo.width, photo.height) for face in faces]
             if len(faces) > 1:
-                return Crowded(sightings)
-            templates = self._templates(faces[0], request.model)
-            if faces[0].quality.eye_distance >= MIN_EYE_DISTANCE:
-                templates |= _lip_templates(photo, faces[0])
-            return Extracted(Kind.PHOTO, sightings[0], templates)
+                return Crowded(sightings), None
+            large = faces[0].quality.eye_distance >= MIN_EYE_DISTANCE
+            lips = _lip_templates(photo, faces[0]) if large else {}
+            return Extracted(Kind.PHOTO, sightings[0], lips), faces[0]
         except PhotoError as error:
-            return Unavailable(str(error))
+            return Unavailable(str(error)), None
         except FileNotFoundError:
-            return Unavailable("The original is missing from the store. Enrol it again.")
+            return Unavailable("The original is missing from the store. Enrol it again."), None
 
     def _wanted(self, photo: Photo, request: Request) -> list[Face]:
         if request.eyes is None:
@@ -93,15 +109,17 @@ class Analyst:
                 return [face]
         return [self.finder.at(photo, eyes)]
 
-    def _templates(self, face: Face, model: str) -> dict[str, bytes]:
+    def _templates(self, faces: Sequence[Face], model: str) -> Iterator[dict[str, bytes]]:
         embedder = self.embedder(model)
-        made = embedder.extract([face])
-        return {
-            str(embedder.space): made.vectors.tobytes(),
-            **({} if made.maps is None else {str(embedder.map_space): made.maps.tobytes()}),
-            str(dwt_pca.SPACE): dwt_pca.extract(face).tobytes(),
-            **proportions.stored(face),
-        }
+        made = embedder.extract(faces)
+        for row, face in enumerate(faces):
+            maps = {} if made.maps is None else {str(embedder.map_space): made.maps[row].tobytes()}
+            yield {
+                str(embedder.space): made.vectors[row].tobytes(),
+                **maps,
+                str(dwt_pca.SPACE): dwt_pca.extract(face).tobytes(),
+                **proportions.stored(face),
+            }
 
     def _load_embedder(self, model: str) -> Embedder:
         return load_embedder(self.models, model)

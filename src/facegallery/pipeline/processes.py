@@ -32,7 +32,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 CRASHED = "Reading this file crashed or hung its worker."
 _SECONDS_FOR_A_CALL, _SECONDS_FOR_A_TILE = 300, 10
-_MOST_IN_A_CALL = 4  # more would save little, and leave cores idle at a batch's end
+_MOST_IN_A_CALL = 8  # more would save little, and leave cores idle at a batch's end
 _log = logging.getLogger(__name__)
 
 
@@ -58,7 +58,7 @@ class Processes:
 
     def analyse(self, requests: Sequence["Request"]) -> list["Outcome"]:
         """Return each request's outcome, in order."""
-        size = min(_MOST_IN_A_CALL, len(requests) // (4 * self._count) or 1)
+        size = min(_MOST_IN_A_CALL, len(requests) // (2 * self._count) or 1)
         futures = [self._submit(_analyse, group) for group in batched(requests, size)]
         outcomes: list[Outcome] = []
         self._bulk.append(None)
@@ -176,20 +176,22 @@ def _scan(models: Path, detector: str, tile: "Pixels") -> list["Sighting"]:
 def _analyse(models: Path, detector: str, group: Sequence["Request"]) -> list["Outcome"]:
     faulthandler.dump_traceback_later(_SECONDS_FOR_A_CALL, exit=True)
     try:
-        return [_guarded(analyst_of(models, detector), request) for request in group]
+        return _guarded(analyst_of(models, detector), group)
     finally:
         faulthandler.cancel_dump_traceback_later()
 
 
-def _guarded(analyst: "Analyst", request: "Request") -> "Outcome":
+def _guarded(analyst: "Analyst", group: Sequence["Request"]) -> list["Outcome"]:
     from facegallery.core.types import Unavailable
 
     try:
-        return analyst.for_enrolment(request)
+        return analyst.for_enrolment(group)
     except GalleryError:
         raise
     except Exception as error:
+        if len(group) > 1:
+            return [_guarded(analyst, [request])[0] for request in group]
         # The error's own words may quote the file, so only its place is logged.
         place = "".join(traceback.format_tb(error.__traceback__))
         _log.error("%s in the analysis of a photo:\n%s", type(error).__name__, place)
-        return Unavailable(f"This file could not be analysed ({type(error).__name__}).")
+        return [Unavailable(f"This file could not be analysed ({type(error).__name__}).")]
