@@ -8,7 +8,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import compress
 from pathlib import Path
@@ -19,6 +20,7 @@ from benchmarks.harness import fresh_home, held_out, markdown, rows_of, seconds,
 from facegallery.imaging.samples import orl_photos
 from facegallery.pipeline.rates import Trial, summarise
 
+ROUNDS = 5
 FNIR = "fnir_at_fpir_0.01"
 
 
@@ -44,15 +46,13 @@ def peer_trials(
 
 
 def enrolment_seconds(table: Path, *options: str) -> float:
-    times = []
-    for _ in range(3):
-        with fresh_home() as home:
-            times.append(seconds(lambda: home.run("enroll", table, *options)))
-    return statistics.median(times)
+    with fresh_home() as home:
+        return seconds(lambda: home.run("enroll", table, *options))
 
 
-def warm_search_seconds(data: Path, series: Iterable[tuple[Sequence[Path], dict]]) -> list[float]:
-    """Time searches through the API, in 10,000 faces that all have every template."""
+@contextmanager
+def warm_server(data: Path) -> Iterator[Callable[..., float]]:
+    """Yield what gives the median time of searches through the API, in 10,000 enrolled photos."""
     rows = rows_of(data / "lfw/gallery.csv")
     with fresh_home() as home:
         # A byte after its end makes another file of the same photo.
@@ -65,7 +65,7 @@ def warm_search_seconds(data: Path, series: Iterable[tuple[Sequence[Path], dict]
         client = home.client()
         with home.serving() as address:
 
-            def search(photo: bytes, options: dict) -> None:
+            def search(photo: bytes, options: dict[str, str]) -> None:
                 answer = client.post(
                     f"{address}/api/v1/galleries/default/searches",
                     data={"wait": 30, **options},
@@ -73,34 +73,44 @@ def warm_search_seconds(data: Path, series: Iterable[tuple[Sequence[Path], dict]
                 )
                 assert answer.json()["state"] == "done"
 
-            medians = []
-            for probes, options in series:
-                times = [seconds(partial(search, it.read_bytes(), options)) for it in probes]
-                medians.append(statistics.median(times[10:]))
-            return medians
+            yield lambda probes, **options: statistics.median(
+                seconds(partial(search, it.read_bytes(), options)) for it in probes
+            )
 
 
 def main(data: Path, python: str) -> None:
     rows = []
 
-    def slower(measure: str, ours: float, theirs: float) -> None:
-        rows.append((measure, f"{ours:.3g} s", f"{theirs:.3g} s", f"{theirs / ours:.2f}x faster"))
+    def timed(measure: str, rounds: Sequence[tuple[float, float]]) -> None:
+        """Record pairs of our time and the peer's. They take turns, as a host's speed drifts."""
+        ours, theirs = np.median(rounds, axis=0)
+        ratios = sorted(other / mine for mine, other in rounds)
+        ratio = f"{theirs / ours:.2f}x faster ({ratios[0]:.1f} to {ratios[-1]:.1f})"
+        rows.append((measure, f"{ours:.3g} s", f"{theirs:.3g} s", ratio))
 
     with fresh_home() as home:
         home.run("demo", "--no-serve")  # prepares the models, which happens once on a machine
     paths, names = zip(*rows_of(data / "lfw/gallery.csv"), strict=True)
     probes, people = zip(*rows_of(data / "lfw/probes.csv"), strict=True)
-    their_time, gallery = peer(python, "encode", paths)
-    ours = enrolment_seconds(data / "lfw/gallery.csv", "--face", "center")
-    slower(f"Enrol LFW, {len(paths):,} photos", ours, their_time)
-    london = [path for path, _ in rows_of(data / "london/gallery.csv")]
-    ours = enrolment_seconds(data / "london/gallery.csv")
-    slower(f"Enrol London, {len(london)} photos", ours, peer(python, "encode", london)[0])
+    for name, options in (("LFW", ["--face", "center"]), ("London", [])):
+        table = data / name.lower() / "gallery.csv"
+        photos = [path for path, _ in rows_of(table)]
+        rounds = [
+            (enrolment_seconds(table, *options), peer(python, "encode", photos)[0])
+            for _ in range(ROUNDS)
+        ]
+        timed(f"Enrol {name}, {len(photos):,} photos", rounds)
     large = [path for path, _ in rows_of(data / "london/probes.csv")]
-    series = {"250 px": (probes[:300], {"face": "center"}), "1350 px, every face": (large, {})}
-    for name, ours in zip(series, warm_search_seconds(data, series.values()), strict=True):
-        slower(f"One warm search, {name}", ours, peer(python, "search", series[name][0])[0])
+    with warm_server(data) as searching:
+        for name, photos, options in (
+            ("250 px, the centre face", probes[:500], {"face": "center"}),
+            ("1350 px, every face", large, {}),
+        ):
+            parts = [photos[start::ROUNDS] for start in range(ROUNDS)]
+            rounds = [(searching(it, **options), peer(python, "search", it)[0]) for it in parts]
+            timed(f"One warm search: {name}", rounds)
 
+    gallery = peer(python, "encode", paths)[1]
     trials = peer_trials(gallery, names, peer(python, "encode", probes)[1], people)
     with fresh_home() as home:
         for part, chosen in (("LFW", [True] * len(probes)), ("Held out", [*map(held_out, probes)])):
