@@ -1,6 +1,7 @@
 """`enroll` when it is interrupted, overtaken or misdirected."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from sqlalchemy import select
 
 from facegallery.cli import enroll, progress
 from facegallery.store.tables.jobs import items
+from tests.steps import command
 
 
 @pytest.fixture
@@ -65,3 +67,9 @@ def test_a_results_file_that_cannot_be_written_is_refused_before_the_work(source
 
     assert done.exit_code == 2 and "nowhere" in done.stderr
     assert not (tmp_path / "home").exists()
+
+
+def test_a_closed_standard_error_does_not_stop_it(source):
+    closing = ["sh", "-c", '"$@" 2>&-', "sh", *command("enroll", source, "--json")]
+    printed = subprocess.run(closing, stdout=subprocess.PIPE, text=True, check=True).stdout
+    assert [json.loads(line)["status"] for line in printed.splitlines()] == ["enrolled"] * 3
