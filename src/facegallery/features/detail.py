@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from facegallery.core.rows import firsts
 from facegallery.core.types import Floats, Ids, Pixels
 from facegallery.features.cohort import unit
 
@@ -52,7 +53,7 @@ class Detail:
     @classmethod
     def trusting(cls, trust: Floats, maps: Pixels, subjects: Ids) -> Self:
         """Fit to the maps of at least two people, with the trust that another fit has."""
-        rows = maps[np.sort(np.unique(subjects, return_index=True)[1])].astype(np.float32)
+        rows = maps[firsts(subjects)].astype(np.float32)
         mean = rows.mean(axis=0)
         rows -= mean
         gram, count = rows @ rows.T, min(_COMPONENTS, len(rows) // 2)

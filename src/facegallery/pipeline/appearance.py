@@ -9,6 +9,7 @@ import numpy as np
 
 from facegallery.core.errors import SpaceMismatchError
 from facegallery.core.results import Candidate
+from facegallery.core.rows import firsts
 from facegallery.core.types import Face, Floats, Ids, Pixels
 from facegallery.features import cohort, dwt_pca, fusion
 from facegallery.features.detail import Detail
@@ -92,10 +93,10 @@ def _by_embedding(setting: Setting, person: _Person, pruner: Pruner) -> Ranking:
 def _leading(score: Floats, subject_ids: Ids, count: int) -> Ids:
     """Return the rows that score at least as well as the best face of the `count`th subject."""
     order = np.argsort(-score)
-    firsts = np.sort(np.unique(subject_ids[order], return_index=True)[1])
-    if len(firsts) <= count:
+    best = order[firsts(subject_ids[order])]
+    if len(best) <= count:
         return order
-    return np.flatnonzero(score >= score[order[firsts[count - 1]]])
+    return np.flatnonzero(score >= score[best[count - 1]])
 
 
 def _by_dwt_pca(setting: Setting, person: _Person, pruner: Pruner) -> Ranking:

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from facegallery.core.errors import PhotoError
 from facegallery.core.results import Candidate
+from facegallery.core.rows import firsts
 from facegallery.core.types import Ids, Unavailable, Verdict
 from facegallery.features.lips import reading, scoring, template
 from facegallery.features.lips.lip import Lip
@@ -96,8 +97,7 @@ def _rescored(
         return []
     textures = scoring.texture_scores(data, ours)
     order = np.argsort(-textures, kind="stable")
-    firsts = np.sort(np.unique(subject_ids[rows][order], return_index=True)[1])
-    best = order[firsts[: max(_RESCORED, 2 * setting.options.top)]]
+    best = order[firsts(subject_ids[rows][order])[: max(_RESCORED, 2 * setting.options.top)]]
     face_ids, subject_ids, textures = face_ids[rows][best], subject_ids[rows][best], textures[best]
     wanted = subject_ids.tolist()
     packed = lips_models.current(setting.store, setting.connection, scoring.BEST, wanted)

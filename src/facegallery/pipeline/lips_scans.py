@@ -7,6 +7,7 @@ import threading
 
 import numpy as np
 
+from facegallery.core.rows import firsts
 from facegallery.core.types import Floats, Ids
 from facegallery.features.lips import scoring, template, texture
 from facegallery.features.lips.hmm import Models
@@ -59,7 +60,7 @@ def scan_hmms(scope: Scope, query: Query) -> Shortlist:
 def _nearest(face_ids: Ids, distances: Floats, count: int, searched: int) -> Shortlist:
     """Keep the nearest entry of each face, and of those the `count` nearest."""
     order = np.lexsort((face_ids, distances))
-    kept = order[np.sort(np.unique(face_ids[order], return_index=True)[1])][:count]
+    kept = order[firsts(face_ids[order])][:count]
     return Shortlist(face_ids[kept], distances[kept], searched)
 
 

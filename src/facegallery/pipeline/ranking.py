@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 
 from facegallery.core.options import SearchOptions
 from facegallery.core.results import Candidate
+from facegallery.core.rows import firsts
 from facegallery.core.types import Floats, Ids
 from facegallery.features.strangers import Strangers
 from facegallery.pipeline.analysis import Analyst
@@ -102,8 +103,7 @@ class Setting:
         """Rank subjects by their best face. NaN in `scores` is a method that could not score."""
         rounded = np.round(score.astype(float), 5)
         order = np.lexsort((face_ids, -rounded))
-        _, firsts = np.unique(subject_ids[order], return_index=True)
-        best = order[np.sort(firsts)]
+        best = order[firsts(subject_ids[order])]
         top = self.options.top
         if len(set(rounded[best[: top + 1]])) < len(best[: top + 1]):
             # Ids follow the order in which workers finished, so ties are broken by name.

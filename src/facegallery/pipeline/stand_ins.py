@@ -6,6 +6,7 @@ from typing import Literal, cast
 import numpy as np
 from sqlalchemy import Connection
 
+from facegallery.core.rows import firsts
 from facegallery.core.types import Floats, Ids
 from facegallery.features.cohort import Cohort
 from facegallery.features.detail import SAMPLE_SIZE as MAPS
@@ -37,12 +38,12 @@ def by_embedding(
         trials = list(_trials(cohort, templates.stack(data), subjects))
         if detail is not None:
             owners, data = templates.sample(connection, gallery.id, map_space, MAPS)
+            maps = templates.stack(data, np.uint8)
             # As with DWT-PCA, a stranger scores higher than a face that was in the fit.
             for fold in range(_DETAIL_FOLDS):
                 some = trials[fold::_DETAIL_FOLDS]
                 others = ~np.isin(owners, subjects[[rows[0] for rows, _ in some]])
-                maps = templates.stack(data, np.uint8)[others]
-                unseen = Detail.trusting(detail.trust, maps, owners[others])
+                unseen = Detail.trusting(detail.trust, maps[others], owners[others])
                 _add_bonuses(connection, unseen, map_space, face_ids, some)
         best = np.array([scores.max(initial=-np.inf) for _, scores in trials], np.float32)
         return Strangers(np.sort(best), len(subjects)).arrays()
@@ -58,10 +59,10 @@ def by_dwt_pca(setting: Setting) -> Strangers | None:
 
     def make(connection: Connection, gallery: Gallery) -> Arrays | None:
         subjects, data = templates.sample(connection, gallery.id, BASIS.space, _STAND_INS)
-        _, firsts = np.unique(subjects, return_index=True)
-        if len(firsts) < MIN_PEOPLE:
+        rows = firsts(subjects)
+        if len(rows) < MIN_PEOPLE:
             return None
-        crops = templates.stack(data, np.uint8)[np.sort(firsts)]
+        crops = templates.stack(data, np.uint8)[rows]
         # A stranger is never among the faces that the basis was fitted on, and for that scores
         # higher. So each quarter of the people is searched among the others, on their basis.
         best = []
@@ -78,7 +79,7 @@ def by_dwt_pca(setting: Setting) -> Strangers | None:
 
 def _trials(cohort: Cohort, vectors: Floats, subjects: Ids) -> Iterator[tuple[Ids, Floats]]:
     """Yield each stand-in's row followed by its nearest other people's, and its scores for them."""
-    rows = np.sort(np.unique(subjects, return_index=True)[1])[:_STAND_INS]
+    rows = firsts(subjects)[:_STAND_INS]
     for start in range(0, len(rows), _BLOCK):
         block = rows[start : start + _BLOCK]
         for row, cosines in zip(block, vectors[block] @ vectors.T, strict=True):
