@@ -1,6 +1,5 @@
 """`facegallery serve`."""
 
-import errno
 import socket
 from functools import partial
 
@@ -8,7 +7,6 @@ import click
 
 from facegallery.cli import output
 from facegallery.cli.context import open_runtime
-from facegallery.core.errors import GalleryError
 from facegallery.core.patience import persist
 from facegallery.gallery.accounts import setup_link
 from facegallery.runtime import logs, serving
@@ -39,7 +37,7 @@ def serve(host: str, port: int, processes: int | None) -> None:
     if settings.broker_url is None:
         run_server(open_runtime(settings), host, port)
         return
-    listener = _listen(host, port)
+    listener = serving.listen(host, port)
     with persist(lambda: Runtime(settings)) as runtime:
         _announce(runtime, host, listener)
     serving.serve_forked(settings, listener, processes or min(settings.cores, 4))
@@ -47,20 +45,8 @@ def serve(host: str, port: int, processes: int | None) -> None:
 
 def run_server(runtime: Runtime, host: str, port: int) -> None:
     """Serve in embedded mode until interrupted."""
-    listener = _listen(host, port)
+    listener = serving.listen(host, port)
     serving.serve_embedded(runtime, listener, partial(_announce, runtime, host, listener))
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        return serving.listen(host, port)
-    except GalleryError as error:
-        if getattr(error.__cause__, "errno", None) != errno.EADDRINUSE:
-            raise
-        raise GalleryError(
-            f"Cannot listen on {host}:{port}: another program does, perhaps the demo. "
-            "Stop it, or choose another --port."
-        ) from error
 
 
 def _announce(runtime: Runtime, host: str, listener: socket.socket) -> None:

@@ -1,5 +1,6 @@
 """The two web servers: waitress beside the embedded workers, and gunicorn with a broker."""
 
+import errno
 import signal
 import socket
 import tempfile
@@ -30,7 +31,10 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=family, backlog=1024)
     except OSError as error:
-        raise GalleryError(f"Cannot listen on {host}:{port}: {error.strerror}.") from error
+        cause = error.strerror
+        if error.errno == errno.EADDRINUSE:
+            cause = "another program does, perhaps the demo. Stop it, or choose another --port"
+        raise GalleryError(f"Cannot listen on {host}:{port}: {cause}.") from error
 
 
 def serve_embedded(runtime: Runtime, listener: socket.socket, ready: Callable[[], None]) -> None:
