@@ -91,6 +91,7 @@ def test_a_case_passes_through_every_role(browse, inspect, person, chief, orl, t
     inspect(page, "case-settlement")
     press(page, "Candidate B", "link")
     expect(page.locator("dt:text('Not visible') + dd")).to_have_text("ears")
+    page.wait_for_load_state()  # the button is there before its script is
     press(page, "Show 2 marks")
     expect(page.locator(".marks circle")).to_have_count(2)
     press(page, "Conclude", "link")
